@@ -1,0 +1,142 @@
+package thread
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// formatVersion covers a record's head, data and messages, and exports.
+const formatVersion = 1
+
+// maxHeadBytes bounds what every listing has to read for each thread.
+const maxHeadBytes = 256 << 10
+
+// head is a thread without its data and messages: the content of Record.Head.
+type head struct {
+	Version      int       `json:"version"`
+	Thread       Thread    `json:"thread"`
+	MessageBytes int64     `json:"messageBytes,omitempty"`
+	DataBytes    int64     `json:"dataBytes,omitempty"`
+	DataRevision int64     `json:"dataRevision,omitempty"`
+	Holder       string    `json:"holder,omitempty"` // of the lease
+	HeldUntil    time.Time `json:"heldUntil,omitzero"`
+
+	revision, bytes int64 // of the record that it was read from
+}
+
+func (h *head) busy() bool     { return h.Holder != "" && time.Now().Before(h.HeldUntil) }
+func (h *head) archived() bool { return !h.Thread.Archived.IsZero() }
+
+func (h *head) thread(data *Data) *Thread {
+	t := h.Thread
+	t.Bytes, t.Busy, t.Data = h.bytes, h.busy(), data
+	return &t
+}
+
+// payload is what a write carries besides the head.
+type payload struct {
+	data     []byte
+	messages [][]byte
+}
+
+// add counts new messages and data into the head and encodes them. It fills
+// in the fields of both that the Manager sets.
+func (h *head) add(messages []Message, data *Data) (p payload, err error) {
+	h.Thread.Updated, h.Thread.Archived = now(), time.Time{}
+	for i := range messages {
+		msg := &messages[i]
+		if msg.Role != RoleUser && msg.Role != RoleAssistant && msg.Role != RoleTool {
+			return p, fmt.Errorf("%w: message %d has the unknown role %.40q", ErrInvalid, h.Thread.Length, msg.Role)
+		}
+		if msg.Index = h.Thread.Length; msg.Time.IsZero() {
+			msg.Time = h.Thread.Updated
+		}
+		encoded, err := marshal(msg)
+		if err != nil {
+			return p, err
+		}
+		p.messages = append(p.messages, encoded)
+		h.Thread.Length++
+		h.MessageBytes += int64(len(encoded))
+	}
+	if data == nil {
+		return p, nil
+	}
+	data.Revision, data.Length = h.DataRevision+1, h.Thread.Length
+	p.data, err = h.setData(*data)
+	return p, err
+}
+
+// setData encodes data as a line that describes it, followed by its value, so
+// that reading it back neither scans nor rewrites the value.
+func (h *head) setData(data Data) ([]byte, error) {
+	value := data.Value
+	if len(value) > 0 && !json.Valid(value) {
+		return nil, fmt.Errorf("%w: the data is not JSON", ErrInvalid)
+	}
+	data.Value = nil
+	line, err := marshal(data)
+	encoded := append(append(line, '\n'), value...)
+	h.DataRevision, h.DataBytes = data.Revision, int64(len(encoded))
+	return encoded, err
+}
+
+// record returns the record that follows the one that h was read from.
+func (h *head) record(p payload) (Record, error) {
+	encoded, err := marshal(h)
+	if len(encoded) > maxHeadBytes {
+		err = fmt.Errorf("%w: parameters and settings exceed %d bytes", ErrInvalid, maxHeadBytes)
+	}
+	return Record{
+		Principal: h.Thread.Principal,
+		ID:        h.Thread.ID,
+		Revision:  h.revision + 1,
+		Bytes:     int64(len(encoded)) + h.MessageBytes + h.DataBytes,
+		Head:      encoded,
+		Data:      p.data,
+	}, err
+}
+
+func readHead(rec Record) (*head, error) {
+	h := &head{revision: rec.Revision, bytes: rec.Bytes}
+	err := json.Unmarshal(rec.Head, h)
+	if h.Version > formatVersion {
+		return nil, fmt.Errorf("thread: %s is stored in format %d, and this program reads format %d", rec.ID, h.Version, formatVersion)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("thread: %s is damaged: %w", rec.ID, err)
+	}
+	h.Thread.Principal, h.Thread.ID = rec.Principal, rec.ID
+	return h, nil
+}
+
+func readData(encoded []byte) (*Data, error) {
+	if len(encoded) == 0 {
+		return nil, nil
+	}
+	line, value, _ := bytes.Cut(encoded, []byte("\n"))
+	var data Data
+	if err := json.Unmarshal(line, &data); err != nil {
+		return nil, fmt.Errorf("thread: stored data is damaged: %w", err)
+	}
+	if len(value) > 0 {
+		data.Value = value
+	}
+	return &data, nil
+}
+
+// marshal is json.Marshal without the HTML escapes that would rewrite raw values.
+func marshal(v any) ([]byte, error) {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
+}
+
+// now is a time that compares equal after a round trip through JSON.
+func now() time.Time { return time.Now().UTC().Round(0) }
