@@ -42,7 +42,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		httpx.CloseBody(req)
 		return nil, errors.New("oauth: Transport.Tokens is nil")
 	}
-	if len(req.Header["Authorization"]) > 0 || !httpx.EveryHop(req, t.Tokens.Covers) {
+	if !httpx.NeedsToken(req, t.Tokens.Covers) {
 		return t.base().RoundTrip(req)
 	}
 	resp, token, err := t.send(req)

@@ -45,6 +45,12 @@ func EveryHop(req *http.Request, ok func(*url.URL) bool) bool {
 	return false
 }
 
+// NeedsToken reports whether req brings no authorization of its own, and has
+// stayed within the origins that a token covers.
+func NeedsToken(req *http.Request, covers func(*url.URL) bool) bool {
+	return len(req.Header["Authorization"]) == 0 && EveryHop(req, covers)
+}
+
 // HasBody reports whether req sends a body.
 func HasBody(req *http.Request) bool { return req.Body != nil && req.Body != http.NoBody }
 
