@@ -36,7 +36,19 @@ type Lease struct {
 // Lock waits until the thread is free and returns its lease, which the caller
 // must release. After Options.BusyTimeout it returns [ErrBusy].
 func (m *Manager) Lock(ctx context.Context, principal, id string) (*Lease, error) {
-	waiting, stop := context.WithTimeoutCause(ctx, m.opts.BusyTimeout, ErrBusy)
+	return m.lock(ctx, principal, id, m.opts.BusyTimeout)
+}
+
+// TryLock is Lock without the wait.
+func (m *Manager) TryLock(ctx context.Context, principal, id string) (*Lease, error) {
+	return m.lock(ctx, principal, id, 0)
+}
+
+func (m *Manager) lock(ctx context.Context, principal, id string, patience time.Duration) (*Lease, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	waiting, stop := context.WithTimeoutCause(ctx, patience, ErrBusy)
 	defer stop()
 	leave, err := m.queues.enter(waiting, [2]string{principal, id})
 	if err != nil {
@@ -226,13 +238,17 @@ func (qs *queues) enter(ctx context.Context, key [2]string) (leave func(), err e
 			delete(qs.byKey, key)
 		}
 	}
-	if ctx.Err() == nil {
-		select {
-		case q.front <- struct{}{}:
-			return func() { <-q.front; exit() }, nil
-		case <-ctx.Done():
-		}
+	leave = func() { <-q.front; exit() }
+	select {
+	case q.front <- struct{}{}: // a free thread is taken even if the wait is over
+		return leave, nil
+	default:
 	}
-	exit()
-	return nil, context.Cause(ctx)
+	select {
+	case q.front <- struct{}{}:
+		return leave, nil
+	case <-ctx.Done():
+		exit()
+		return nil, context.Cause(ctx)
+	}
 }

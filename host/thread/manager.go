@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/appweft/appweft/ratelimit"
 )
 
 // Options configure a [Manager].
@@ -34,9 +36,11 @@ type Options struct {
 	// included. A turn that began within it may finish. The default is
 	// 256 MiB; negative means no limit.
 	MaxBytes int64
-	// MaxCreatesPerMinute limits each principal's calls of Create and Import
-	// in this process. The default is 60; negative means no limit.
+	// MaxCreatesPerMinute limits each principal's calls of Create and Import.
+	// The default is 60; negative means no limit.
 	MaxCreatesPerMinute int
+	// LimitStore shares that limit among processes. By default each has its own.
+	LimitStore ratelimit.Store
 
 	// LeaseTimeout is how long a thread stays locked after its holder's
 	// process has died. A living holder renews it. The default is 10 s.
@@ -68,11 +72,12 @@ func (o *Options) complete() error {
 // Manager keeps threads in a [Store]. It is safe for concurrent use, and any
 // number of Managers may share one Store.
 type Manager struct {
-	store  Store
-	opts   Options
-	queues queues
-	stop   context.CancelFunc
-	wg     sync.WaitGroup
+	store   Store
+	opts    Options
+	creates *ratelimit.Limiter // nil when there is no limit
+	queues  queues
+	stop    context.CancelFunc
+	wg      sync.WaitGroup
 }
 
 // New returns a Manager, which sweeps in the background until it is closed.
@@ -86,6 +91,13 @@ func New(store Store, opts *Options) (*Manager, error) {
 	}
 	if err := m.opts.complete(); err != nil {
 		return nil, err
+	}
+	if n := m.opts.MaxCreatesPerMinute; n > 0 {
+		var err error
+		m.creates, err = ratelimit.New(ratelimit.Limit{Count: n, Per: time.Minute}, &ratelimit.Options{Name: "threads", Store: m.opts.LimitStore})
+		if err != nil {
+			return nil, fmt.Errorf("thread: Options.MaxCreatesPerMinute: %w", err)
+		}
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	m.stop = stop
@@ -130,7 +142,16 @@ func newHead(t Thread) (*head, error) {
 	return &head{Version: formatVersion, Thread: t}, nil
 }
 
-func (m *Manager) permitCreate(context.Context, string) error { return nil }
+func (m *Manager) permitCreate(ctx context.Context, principal string) error {
+	if m.creates == nil {
+		return nil
+	}
+	err := m.creates.Allow(ctx, principal)
+	if errors.Is(err, ratelimit.ErrLimited) {
+		return fmt.Errorf("%w: %w", ErrRateLimited, err)
+	}
+	return err
+}
 
 // Get returns a thread with its data.
 func (m *Manager) Get(ctx context.Context, principal, id string) (*Thread, error) {

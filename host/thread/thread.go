@@ -9,7 +9,6 @@ package thread
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 )
 
@@ -26,19 +25,11 @@ var (
 	// ErrQuota means that the principal's threads fill Options.MaxBytes.
 	ErrQuota = errors.New("thread: storage quota exceeded")
 	// ErrRateLimited means that a principal creates threads too fast. The
-	// error that wraps it has the method RetryAfter() time.Duration.
+	// error also holds a *ratelimit.LimitError, which says when to try again.
 	ErrRateLimited = errors.New("thread: too many new threads")
 	// ErrInvalid marks a message, a value or an import that is malformed.
 	ErrInvalid = errors.New("thread: invalid input")
 )
-
-type rateError struct{ wait time.Duration }
-
-func (e rateError) Error() string {
-	return fmt.Sprintf("%v; try again in %v", ErrRateLimited, max(e.wait.Round(time.Second), time.Second))
-}
-func (e rateError) Unwrap() error             { return ErrRateLimited }
-func (e rateError) RetryAfter() time.Duration { return e.wait }
 
 // Thread is one principal's conversation with one app of a channel.
 type Thread struct {
