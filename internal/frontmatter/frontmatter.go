@@ -1,0 +1,43 @@
+// Package frontmatter reads the YAML that opens a Markdown file.
+package frontmatter
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/appweft/appweft/internal/textfile"
+)
+
+// ErrMissing means that the file does not open with a --- line.
+var ErrMissing = errors.New("the file does not open with YAML frontmatter between --- lines")
+
+// Load decodes the frontmatter of a file into v. Line numbers, in errors and
+// in a [yaml.Node], are those of the file. Empty frontmatter leaves v alone.
+func Load(file []byte, v any) error {
+	text, err := textfile.Decode(file)
+	if err != nil {
+		return err
+	}
+	opened, end := false, 0
+	for line := range bytes.Lines(text) {
+		switch fence := string(bytes.TrimRight(line, " \t\r\n")); {
+		case opened && (fence == "---" || fence == "..."):
+			if err := yaml.Unmarshal(text[:end], v); err != nil {
+				return fmt.Errorf("frontmatter: %w", err)
+			}
+			return nil
+		case fence == "---":
+			opened = true
+		case !opened && fence != "":
+			return ErrMissing
+		}
+		end += len(line)
+	}
+	if opened {
+		return errors.New("the frontmatter has no closing --- line")
+	}
+	return ErrMissing
+}
