@@ -64,7 +64,7 @@ func (a *attempt) send(req *http.Request) (resp *http.Response, err error) {
 	case resp.Body == nil:
 		resp.Body = http.NoBody
 	case resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols:
-		a.body, a.stream, resp.Body = resp.Body, resp.ContentLength < 0, a
+		a.body, a.stream, resp.Body = resp.Body, resp.ContentLength <= 0 && !isPage(req), a
 	}
 	return resp, nil
 }

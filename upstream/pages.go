@@ -192,10 +192,10 @@ func (w *walk) fetch(ctx context.Context) (*page, error) {
 func (w *walk) request(ctx context.Context) (*http.Request, error) {
 	method, body, header := http.MethodGet, io.Reader(nil), http.Header{"Accept": {"application/json"}}
 	if w.at.query != nil {
-		method, body, ctx = http.MethodPost, bytes.NewReader(w.at.query), context.WithValue(ctx, queryKey{}, true)
+		method, body = http.MethodPost, bytes.NewReader(w.at.query)
 		header.Set("Content-Type", "application/json")
 	}
-	req, err := http.NewRequestWithContext(ctx, method, w.at.url.String(), body)
+	req, err := http.NewRequestWithContext(context.WithValue(ctx, pageKey{}, true), method, w.at.url.String(), body)
 	if err != nil {
 		return nil, fmt.Errorf("upstream: asking for a page: %w", withoutURL(err))
 	}

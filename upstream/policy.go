@@ -57,15 +57,18 @@ func Idempotent(req *http.Request) bool {
 		req.Header.Get("Idempotency-Key") != "" || req.Header.Get("X-Idempotency-Key") != ""
 }
 
-// queryKey marks the context of a POST that is known only to read.
-type queryKey struct{}
+// pageKey marks the context of a request made by [Items]. Whatever its method,
+// it only reads, and whatever its length, its response is no stream.
+type pageKey struct{}
+
+func isPage(req *http.Request) bool { return req.Context().Value(pageKey{}) != nil }
 
 func reads(req *http.Request) bool {
 	switch req.Method {
 	case "", http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
 		return true
 	}
-	return req.Context().Value(queryKey{}) != nil
+	return isPage(req)
 }
 
 func hostKey(req *http.Request) string { return strings.ToLower(req.URL.Host) }
