@@ -3,4 +3,8 @@ package main
 // suites declare the rows, each in the file of its name.
 var suites = []func(*bench){
 	// In the order of the package map.
+	breakerRows,
+	retryRows,
+	sessionRows,
+	ratelimitRows,
 }

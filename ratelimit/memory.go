@@ -31,7 +31,7 @@ type MemoryStore struct {
 const (
 	// A store is split so that unrelated keys do not contend, unless it is so
 	// small that the parts would fill unevenly.
-	shardCount   = 16
+	shardCount   = 64
 	minShardKeys = 1024
 	// overflowBuckets is the number of shared buckets, per shard and limit.
 	overflowBuckets = 1024

@@ -79,15 +79,17 @@ func (s *Store[V]) describe(e *entry[V], reason Reason, gone *Eviction[V]) {
 	gone.Value, gone.Reason, gone.Age = e.value, reason, s.now-e.stored
 }
 
-// unlock releases the mutex, then reports gone if it was filled in.
+// unlock releases the mutex, then reports gone.
 func (s *Store[V]) unlock(gone *Eviction[V]) {
 	s.mu.Unlock()
-	if gone.Reason != 0 {
-		s.report(gone)
-	}
+	s.report(gone)
 }
 
+// report announces gone, if it was filled in.
 func (s *Store[V]) report(gone *Eviction[V]) {
+	if gone.Reason == 0 {
+		return
+	}
 	if s.opts.Logger != nil {
 		s.opts.Logger.Debug("session evicted", "name", gone.Name, "reason", gone.Reason.String(), "age", gone.Age)
 	}

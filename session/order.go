@@ -10,10 +10,10 @@ type entry[V any] struct {
 	used   time.Duration
 	pins   int
 	share  *share[V] // nil once the entry has been removed
-	turn   uint64    // orders entries that were used at the same instant
+	value  V
+	turn   uint64 // orders entries that were used at the same instant
 	links  [2]link[V]
 	id     string
-	value  V
 	stored time.Duration
 }
 
@@ -61,7 +61,7 @@ type share[V any] struct {
 }
 
 // order knows who holds what and which entries were used least recently. The
-// store's mutex guards it.
+// store's mutex guards it. Every method but touch needs it to be settled.
 type order[V any] struct {
 	fair    bool
 	held    int
@@ -70,6 +70,11 @@ type order[V any] struct {
 	nobody  share[V] // the empty principal's, which spares most stores a map lookup
 	shares  map[string]*share[V]
 	ranking ranking[V] // kept only when fair
+
+	// Entries that were used but have yet to be moved in the lists. In a large
+	// store each move misses the CPU's cache, and a batch of misses overlap.
+	touched  [32]*entry[V]
+	nTouched int
 }
 
 // shareOf returns nil for a named principal that holds nothing.
@@ -122,11 +127,23 @@ func (o *order[V]) unpin(e *entry[V], now time.Duration) {
 }
 
 func (o *order[V]) touch(e *entry[V], now time.Duration) {
-	if e.pins == 0 {
-		e.used = now
+	if e.pins > 0 {
+		return
+	}
+	e.used = now
+	o.touched[o.nTouched] = e
+	if o.nTouched++; o.nTouched == len(o.touched) {
+		o.settle()
+	}
+}
+
+func (o *order[V]) settle() {
+	for i, e := range o.touched[:o.nTouched] {
 		o.unlink(e)
 		o.link(e)
+		o.touched[i] = nil
 	}
+	o.nTouched = 0
 }
 
 func (o *order[V]) link(e *entry[V]) {

@@ -48,8 +48,14 @@ func New[V any](opts *Options[V]) (*Store[V], error) {
 	}, nil
 }
 
-// lock takes the mutex and brings s.now up to date.
+// lock takes the mutex and brings s.now and s.order up to date.
 func (s *Store[V]) lock() {
+	s.lockToRead()
+	s.order.settle()
+}
+
+// lockToRead is lock for a caller that will only touch an entry.
+func (s *Store[V]) lockToRead() {
 	now := time.Since(s.epoch)
 	s.mu.Lock()
 	s.now = max(s.now, now)
@@ -70,18 +76,20 @@ func (s *Store[V]) GetFor(principal, id string) (V, bool) {
 // use finds a live entry, of the given principal if there is one, and either
 // pins it or marks it as used.
 func (s *Store[V]) use(id string, principal *string, pin bool) (v V, _ *entry[V]) {
-	s.lock()
+	s.lockToRead()
 	e := s.entries[id]
 	switch {
 	case e == nil || principal != nil && e.share.principal != *principal:
 		e = nil
 	case s.expired(e):
 		var gone Eviction[V]
+		s.order.settle()
 		s.remove(e, Expired, &gone)
 		s.unlock(&gone)
 		return v, nil
 	case pin:
 		v = e.value
+		s.order.settle()
 		s.order.pin(e)
 	default:
 		v = e.value
@@ -99,15 +107,16 @@ func (s *Store[V]) Put(id string, v V) error { return s.PutFor("", id, v) }
 // session. It fails with [ErrFull], [ErrTaken] or [ErrClosed]; v is then not
 // stored and OnEvict is not called for it.
 func (s *Store[V]) PutFor(principal, id string, v V) error {
-	var gone Eviction[V]
+	var stale, gone Eviction[V]
 	s.lock()
-	err := s.put(principal, id, v, &gone)
-	s.unlock(&gone)
+	err := s.put(s.find(id, &stale), principal, id, v, &gone)
+	s.unlock(&stale)
+	s.report(&gone)
 	return err
 }
 
-func (s *Store[V]) put(principal, id string, v V, gone *Eviction[V]) error {
-	e := s.find(id, gone)
+// put stores v in e, the live entry under id, or in a new one if e is nil.
+func (s *Store[V]) put(e *entry[V], principal, id string, v V, gone *Eviction[V]) error {
 	if e != nil {
 		if err := s.replace(e, principal, v, gone); err != nil {
 			return err
