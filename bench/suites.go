@@ -7,4 +7,6 @@ var suites = []func(*bench){
 	retryRows,
 	sessionRows,
 	ratelimitRows,
+	oauthRows,
+	upstreamRows,
 }
