@@ -73,7 +73,7 @@ func TestDefaults(t *testing.T) {
 
 		time.Sleep(time.Minute - 1)
 		assert.Equal(t, time.Duration(1), retryAfter(t, call(b, 1, nil)))
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.Equal(t, breaker.HalfOpen, b.State())
 		require.Equal(t, errDown, call(b, 1, errDown))
 		assert.Equal(t, time.Minute, retryAfter(t, call(b, 1, nil)), "a failed probe reopens")
@@ -133,7 +133,7 @@ func TestAProbeNeverWedges(t *testing.T) {
 		hung := permit(t, b)
 		time.Sleep(30*time.Second - 1)
 		assert.Equal(t, time.Second, retryAfter(t, call(b, 1, nil)))
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		second := permit(t, b)
 		hung.Done(breaker.Failure)
 		require.ErrorIs(t, call(b, 1, nil), breaker.ErrOpen)

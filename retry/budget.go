@@ -24,14 +24,19 @@ type BudgetOptions struct {
 // Budget keeps retries from multiplying the traffic to a service that is down.
 // Each retry draws on it, and a call that succeeds in the end gives back what
 // it drew, so only retries made in vain use it up. First attempts are free.
-// It is safe for concurrent use.
+//
+// When more calls fail at once than the budget covers, the rest wait to see how
+// those fare: they retry too once one succeeds, and give up if it is spent in
+// vain. A Budget is safe for concurrent use.
 type Budget struct {
 	opts BudgetOptions
 	owed atomic.Bool // spent > 0, which spares a healthy service the lock
 
-	mu      sync.Mutex
-	spent   float64
-	updated time.Time
+	mu         sync.Mutex
+	spent      float64
+	updated    time.Time
+	pending    int    // retries drawn by calls that have not ended
+	recoveries uint64 // calls that a retry has saved
 }
 
 // NewBudget returns a full budget.
@@ -56,7 +61,7 @@ func (b *Budget) Remaining() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.refill()
-	return b.opts.MaxRetries - int(math.Ceil(b.spent))
+	return max(0, b.opts.MaxRetries-int(math.Ceil(b.spent)))
 }
 
 func (b *Budget) refill() {
@@ -65,34 +70,65 @@ func (b *Budget) refill() {
 	b.updated = now
 }
 
-// draw takes one retry, if there is one. A nil budget is bottomless.
-func (b *Budget) draw() bool {
+// earn credits a call that succeeded. A nil budget is bottomless.
+func (b *Budget) earn() {
+	if b != nil && b.owed.Load() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.spend(-b.opts.Ratio)
+	}
+}
+
+func (b *Budget) spend(retries float64) {
+	b.spent = max(0, b.spent+retries)
+	b.owed.Store(b.spent > 0)
+}
+
+// tab is one call's account with a budget.
+type tab struct {
+	budget     *Budget
+	drawn      int
+	queued     bool   // the retry that it wants is neither drawn nor refused
+	recoveries uint64 // the budget's, when it was queued
+}
+
+// draw asks for a retry and reports whether there is hope of one. If t.queued
+// is then set, the budget is out on retries that may yet succeed: ask again.
+func (t *tab) draw() bool {
+	b := t.budget
 	if b == nil {
 		return true
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.refill(); b.spent+1 > float64(b.opts.MaxRetries) {
-		return false
+	b.refill()
+	size, lost := float64(b.opts.MaxRetries), max(0, b.spent-float64(b.pending))
+	// Calls under way may overdraw, or a crowd of them could each be left one
+	// attempt short of success. So may those that have seen one succeed.
+	overdraft := t.drawn > 0 || t.queued && t.recoveries != b.recoveries
+	if b.spent+1 <= size || overdraft && lost+float64(t.drawn)+1 <= size {
+		b.spend(1)
+		b.pending++
+		t.drawn++
+		t.queued = false
+		return true
 	}
-	b.spent++
-	b.owed.Store(true)
-	return true
+	t.queued, t.recoveries = t.drawn == 0 && b.pending > 0 && lost <= size/2, b.recoveries
+	return t.queued
 }
 
-// succeeded credits a call that succeeded after so many retries.
-func (b *Budget) succeeded(retries int) {
-	if b != nil && b.owed.Load() {
-		b.credit(float64(retries) + b.opts.Ratio)
-	}
-}
-
-func (b *Budget) credit(retries float64) {
-	if b == nil {
+// settle closes the tab, giving back all but the retries that were wasted.
+func (t *tab) settle(wasted int, succeeded bool) {
+	b := t.budget
+	if t.drawn == 0 {
 		return
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.spent = max(0, b.spent-retries)
-	b.owed.Store(b.spent > 0)
+	b.pending -= t.drawn
+	b.spend(float64(wasted - t.drawn))
+	b.spent = min(b.spent, float64(b.opts.MaxRetries)+float64(b.pending)) // an overdraft is written off
+	if succeeded {
+		b.recoveries++
+	}
 }

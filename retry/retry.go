@@ -104,36 +104,37 @@ func (r *Retrier) run(ctx context.Context, attempt func(context.Context) error) 
 	if err := attempt(ctx); err != nil {
 		return r.repeat(ctx, attempt, err)
 	}
-	r.opts.Budget.succeeded(0)
+	r.opts.Budget.earn()
 	return nil
 }
 
 // repeat carries on after a first attempt that failed with err.
 func (r *Retrier) repeat(ctx context.Context, attempt func(context.Context) error, err error) error {
+	t, wasted := tab{budget: r.opts.Budget}, 0
+	defer func() { t.settle(wasted, err == nil) }()
 	var previous error
 	for n := 1; ; n++ {
 		e := Event{Name: r.opts.Name, Attempt: n, Err: unmark(err)}
-		if e.Delay, e.Reason = r.plan(ctx, n, err); e.Reason == "" {
+		if e.Delay, e.Reason = r.plan(ctx, n, err, &t); e.Reason == "" {
 			r.report(ctx, "retrying", r.opts.OnRetry, e)
-			if e.Reason = sleep(ctx, e.Delay); e.Reason != "" {
-				r.opts.Budget.credit(1) // the retry was never made
-			}
+			e.Reason = r.pause(ctx, e.Delay, &t)
 		}
 		if e.Reason != "" {
 			e.Delay = 0
 			r.report(ctx, "giving up", r.opts.OnGiveUp, e)
 			return finalError(ctx, e.Err, previous)
 		}
-		previous = err
+		previous, wasted = err, n
 		if err = attempt(ctx); err == nil {
-			r.opts.Budget.succeeded(n)
+			wasted = 0
+			r.opts.Budget.earn()
 			return nil
 		}
 	}
 }
 
 // plan returns the sleep that follows failed attempt n, or why there is none.
-func (r *Retrier) plan(ctx context.Context, n int, err error) (time.Duration, Reason) {
+func (r *Retrier) plan(ctx context.Context, n int, err error, t *tab) (time.Duration, Reason) {
 	if reason := ended(ctx); reason != "" {
 		return 0, reason
 	}
@@ -147,10 +148,10 @@ func (r *Retrier) plan(ctx context.Context, n int, err error) (time.Duration, Re
 	if delay > r.opts.MaxDelay {
 		return 0, ReasonMaxDelay
 	}
-	if deadline, ok := ctx.Deadline(); ok && delay >= time.Until(deadline) {
+	if outlasts(ctx, delay) {
 		return 0, ReasonDeadline
 	}
-	if !r.opts.Budget.draw() {
+	if !t.draw() {
 		return 0, ReasonBudget
 	}
 	return delay, ""
@@ -169,13 +170,34 @@ func (r *Retrier) delay(n int, err error) time.Duration {
 	return time.Duration(delay)
 }
 
-// sleep returns a reason if ctx has ended by the time it wakes.
-func sleep(ctx context.Context, d time.Duration) Reason {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
+// pause sleeps for delay, and for further short spells while the budget has
+// yet to decide. It returns a reason if the retry is off.
+func (r *Retrier) pause(ctx context.Context, delay time.Duration, t *tab) Reason {
+	for start := time.Now(); ; {
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+		}
+		if reason := ended(ctx); reason != "" || !t.queued {
+			return reason
+		}
+		if !t.draw() {
+			return ReasonBudget
+		}
+		if !t.queued {
+			return ""
+		}
+		// The spells grow, so that a long wait costs few wake-ups.
+		delay = max(r.delay(1, nil), time.Since(start)/4)
+		if delay > r.opts.MaxDelay-time.Since(start) || outlasts(ctx, delay) {
+			return ReasonBudget
+		}
 	}
-	return ended(ctx)
+}
+
+func outlasts(ctx context.Context, delay time.Duration) bool {
+	deadline, ok := ctx.Deadline()
+	return ok && delay >= time.Until(deadline)
 }
 
 func ended(ctx context.Context) Reason {
@@ -195,8 +217,7 @@ func unmark(err error) error {
 	return err
 }
 
-// finalError sees to it that the end of ctx and the real fault hide neither
-// the other.
+// finalError keeps both the end of ctx and the real fault in the error.
 func finalError(ctx context.Context, last, previous error) error {
 	switch end := ctx.Err(); {
 	case end == nil:

@@ -262,9 +262,44 @@ func TestBudget(t *testing.T) {
 	})
 	bubble(t, "an outage is not multiplied, and success restores retries", func(t *testing.T) {
 		r := newRetrier(t, nil)
-		assert.InDelta(t, 120, retries(r, 10_000, 10*time.Millisecond, errDown), 2)
+		assert.InDelta(t, 135, retries(r, 10_000, 10*time.Millisecond, errDown), 20)
 		retries(r, 205, 0, nil)
-		assert.InDelta(t, 20, retries(r, 1000, 0, errDown), 1)
+		assert.InDelta(t, 30, retries(r, 1000, 0, errDown), 12)
+	})
+	bubble(t, "a crowd rides out a blip", func(t *testing.T) {
+		start := time.Now()
+		assert.Equal(t, 2000, retries(newRetrier(t, nil), 1000, 0, errDown, errDown, nil))
+		assert.Less(t, time.Since(start), 3*time.Second)
+	})
+	bubble(t, "a crowd does not multiply an outage", func(t *testing.T) {
+		start := time.Now()
+		assert.InDelta(t, 150, retries(newRetrier(t, nil), 1000, 0, errDown), 50)
+		assert.Less(t, time.Since(start), 2*time.Second)
+	})
+	bubble(t, "waiting for a verdict respects the deadline and the cap", func(t *testing.T) {
+		budget, err := retry.NewBudget(&retry.BudgetOptions{MaxRetries: 1, RefillInterval: time.Hour})
+		require.NoError(t, err)
+		r := newRetrier(t, &retry.Options{Budget: budget})
+		go func() {
+			first := true
+			_ = r.Do(t.Context(), func(ctx context.Context) error {
+				if first {
+					first = false
+					return errDown
+				}
+				return hang(ctx)
+			})
+		}()
+		synctest.Wait()
+		for timeout, limit := range map[time.Duration]time.Duration{time.Second: time.Second, time.Hour: 30 * time.Second} {
+			ctx, cancel := context.WithTimeout(t.Context(), timeout)
+			start := time.Now()
+			sleeps, err := script(ctx, r, errDown)
+			cancel()
+			assert.Empty(t, sleeps)
+			assert.Equal(t, errDown, err)
+			assert.Less(t, time.Since(start), limit)
+		}
 	})
 	bubble(t, "shared", func(t *testing.T) {
 		budget, err := retry.NewBudget(&retry.BudgetOptions{MaxRetries: 2})

@@ -23,7 +23,7 @@ func Example() {
 
 	for _, id := range []string{"a", "b", "c"} {
 		if err := store.Put(id, "cart "+id); err != nil {
-			log.Fatal(err)
+			fmt.Println(err)
 		}
 	}
 	fmt.Println(store.Get("c"))
@@ -57,11 +57,12 @@ func ExampleStore_Reserve() {
 
 	place, err := store.Reserve("acme")
 	if err != nil {
-		log.Fatal(err) // refuse the client before doing any work for it
+		fmt.Println(err) // refuse the client before doing any work for it
+		return
 	}
 	defer place.Release()
 	if err := place.Commit("a", "cart a"); err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
 	}
 
 	_, mine := store.GetFor("acme", "a")

@@ -77,7 +77,7 @@ func TestDefaults(t *testing.T) {
 		}
 		time.Sleep(30*time.Minute - 1)
 		assert.Equal(t, 100, s.Len(), "use extends life")
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.Zero(t, s.Len())
 	})
 }
