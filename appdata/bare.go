@@ -1,0 +1,229 @@
+package appdata
+
+import "strings"
+
+// literal returns the JSON for a bare token that is a number, a boolean or
+// null in some spelling, and "" for any other.
+func literal(token string) string {
+	if scalarEnd(token, 0) == len(token) {
+		return token
+	}
+	switch token {
+	case "True", "TRUE":
+		return "true"
+	case "False", "FALSE":
+		return "false"
+	case "None", "Null", "NULL", "undefined":
+		return "null"
+	}
+	unsigned := strings.TrimPrefix(token, "-")
+	if len(unsigned) > 1 && unsigned[0] == '.' && digitsEnd(unsigned, 1) == len(unsigned) {
+		return token[:len(token)-len(unsigned)] + "0" + unsigned
+	}
+	return ""
+}
+
+func (s *scanner) readBareKey() {
+	start, end := s.pos, s.pos
+	i := start
+	c, next := s.punct(i)
+	for ; isWord(c) || c != eof && !strings.ContainsRune(":=\",;{}[]\n", c); c, next = s.punct(i) {
+		if i = next; !isSpace(c) && !isInvisible(c) {
+			end = i
+		}
+	}
+	name, kind := s.src[start:end], fixUnquotedKey
+	if c == '"' && i == end {
+		kind, i = fixMissingQuote, next
+		c, _ = s.punct(s.blank(i))
+	}
+	isMarker := c == ':' && s.firmEndAt(i) || s.firmEndAt(start)
+	switch {
+	case s.waiting():
+	case c == eof:
+		s.cutOff("the reply ends inside a key", len(s.src))
+	case s.firmEndAt(start):
+		s.readMarker()
+	case (c == ':' || c == '=') && name != "" && !isMarker && strings.Count(name, " ") < 4 && !strings.ContainsAny(name, "'`<"):
+		s.bareKeys = true
+		s.note(kind, start)
+		s.keys = append(s.keys, key{hashKey(s.src, start, end), s.outAt(start), start})
+		s.writeString(name, true, i)
+		s.expect = wantColon
+	case saysElided(name, true):
+		s.elide(end)
+	default:
+		s.fail("text stands where a key belongs", start)
+	}
+}
+
+// writeString writes text as a string, in place of the reply from pos to next.
+func (s *scanner) writeString(text string, literal bool, next int) {
+	s.flush(s.pos)
+	s.out = appendString(s.out, text, literal)
+	s.pos, s.copied = next, next
+}
+
+// bare is the extent of a value without quotes.
+type bare struct {
+	end, next int  // where its text ends, and where reading goes on
+	stop      rune // what ended it
+	quoted    bool // it ends in a quote, so only the opening one is missing
+	unclear   bool // it holds something that may be structure and not text
+	clause    bool // it runs on past a comma, as only quoted text may
+}
+
+func (s *scanner) readBareValue() {
+	b := s.bareAt(s.pos)
+	if s.waiting() {
+		return
+	}
+	token := s.src[s.pos:b.end]
+	value := literal(token)
+	switch {
+	case b.stop == eof && (value == "" || b.next == b.end && !isLetter(rune(token[0]))):
+		s.cutOff("the reply ends inside a value", len(s.src)) // 125 may be the start of 12500
+	case b.quoted && !b.unclear:
+		s.note(fixMissingQuote, s.pos)
+		s.writeString(token, !validEscapes(token), b.next)
+		s.commit()
+	case value == token && value != "":
+		s.pos = b.end
+		s.commit()
+	case value != "":
+		s.mend(fixLiteral, b.end, value)
+		s.commit()
+	case standsForMore(token, s.expect != wantValue):
+		s.elide(b.end)
+	case b.unclear || b.clause || token == "" || s.inProse || s.splitsNumber(token):
+		s.fail("it is unclear where an unquoted value ends", s.pos)
+	case b.stop == atMarker:
+		s.elide(b.end) // "fal" is no more a value than it would be at the end of the reply
+	default:
+		s.note(fixUnquotedValue, s.pos)
+		s.writeString(token, true, b.end)
+		s.commit()
+	}
+}
+
+func validEscapes(text string) bool {
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' {
+			size := escapeSize(text[i:])
+			if size == 0 {
+				return false
+			}
+			i += size - 1
+		}
+	}
+	return true
+}
+
+// splitsNumber reports the "000" of [1,000], which is one number or two.
+func (s *scanner) splitsNumber(token string) bool {
+	return digitsEnd(token, 0) == 3 && s.src[s.pos-1] == ',' && isDigit(rune(s.src[s.pos-2]))
+}
+
+const atMarker = -2
+
+// bareAt finds the end of a value without quotes. It runs to the next comma,
+// closer, comment or line break, spaces and all.
+func (s *scanner) bareAt(start int) bare {
+	b := bare{end: start, next: start}
+	inArray := s.top().closer == ']'
+	word, parens := start, 0 // where the latest word began; open parentheses
+	for {
+		i := b.next
+		c, next := s.punct(i)
+		if isWord(c) {
+			b.end, b.next = next, next
+			continue
+		}
+		// A number or literal is whole in itself, so less is needed to end it.
+		whole := word == start && b.end == i && i-start < keyLimit && literal(s.src[start:i]) != ""
+		whole = whole || word == start && b.end == i && isDigit(s.before(i)) && isSpace(c) && literal(s.src[start:i]) != ""
+		b.stop = c
+		switch {
+		case c == eof || c == '\n' || isCloser(c) || c == ')' && parens == 0:
+			b.unclear = b.unclear || parens > 0
+			return b
+		case isSpace(c) || isInvisible(c):
+			word = s.blank(i)
+			if s.breaksLine(i, word) || s.commentAt(word) || whole && s.itemAt(word, inArray) {
+				return b
+			}
+			b.next = word
+			continue
+		case c == ',' || c == ';':
+			grouping := c == ',' && !inArray && s.groupsDigits(i, next)
+			if !grouping && (whole || inArray && c == ',' || s.continuesAfterComma(next)) {
+				b.unclear = b.unclear || parens > 0
+				return b
+			}
+			b.clause = b.clause || !grouping && s.src[i] == ','
+		case s.markers.starts[s.src[i]] && i > start && s.markerAt(i):
+			b.stop = atMarker
+			return b
+		case whole && (c == '/' && s.commentAt(i) || isOpener(c) && inArray):
+			return b
+		case isQuote(c):
+			if s.bareMeetsQuote(&b, c, next, start) {
+				return b
+			}
+		case c == '(':
+			parens++
+		case c == ')':
+			parens--
+		case isOpener(c):
+			b.unclear = true
+			return b
+		case c == ':' && (inArray || word > start) && !isDigit(s.at(word)) && !s.has(next, "//"):
+			b.clause = true // perhaps the next key
+		}
+		b.end, b.next = next, next
+	}
+}
+
+// bareMeetsQuote reports whether a quote ends the value.
+func (s *scanner) bareMeetsQuote(b *bare, c rune, next, start int) bool {
+	i := b.next
+	if after, _ := s.char(next); isSingle(c) && b.end == i && isWord(after) {
+		return false // an apostrophe
+	}
+	if _, isKey := s.keyAt(i); isKey && s.top().closer == '}' && !s.surelyEnds(next) {
+		return true
+	}
+	b.quoted = b.end == i && s.endsString(next, false) && !strings.ContainsRune(s.src[start:i], c)
+	b.unclear, b.next = b.unclear || !b.quoted, next
+	return true
+}
+
+// groupsDigits reports the comma of 1,200.
+func (s *scanner) groupsDigits(comma, next int) bool {
+	if !isDigit(s.before(comma)) || !isDigit(s.at(next)) {
+		return false
+	}
+	_, isKey := s.keyAt(next)
+	return !isKey && isDigit(s.at(next+1)) && isDigit(s.at(next+2)) && !isDigit(s.at(next+3))
+}
+
+// itemAt reports the start of another member or element, or of an elision.
+func (s *scanner) itemAt(i int, inArray bool) bool {
+	if s.ellipsisEnd(i) > i || s.fenceAt(i) > i {
+		return true
+	}
+	if _, found := s.endingAt(i); found != notEnding {
+		return true
+	}
+	if inArray {
+		return s.valueAt(i)
+	}
+	_, isKey := s.keyAt(i)
+	return isKey && !isDigit(s.at(i))
+}
+
+// markerAt reports a marker that cannot be part of a value.
+func (s *scanner) markerAt(i int) bool {
+	_, found := s.openingAt(i)
+	return found == fullOpening || s.firmEndAt(i)
+}

@@ -1,0 +1,102 @@
+package appdata
+
+import (
+	"slices"
+	"strings"
+)
+
+// ellipsisEnd returns the offset after an ellipsis at i, or i.
+func (s *source) ellipsisEnd(i int) int {
+	if r, next := s.char(i); r == '…' || r == '⋯' || r == '⋮' {
+		return next
+	}
+	if s.has(i, "...") {
+		return s.repeats(i, '.')
+	}
+	return i
+}
+
+// readEllipsis takes "..." and any words after it, and reports whether it did.
+func (s *scanner) readEllipsis() bool {
+	end := s.ellipsisEnd(s.pos)
+	if end == s.pos {
+		return false
+	}
+	for parens := 0; ; {
+		c, next := s.punct(end)
+		if c == '(' {
+			parens++
+		} else if c == ')' {
+			parens--
+		}
+		if c == eof || isQuote(c) || parens < 0 || strings.ContainsRune(",:{}[]\n", c) {
+			break
+		}
+		if isSpace(s.before(end)) {
+			if _, isKey := s.keyAt(end); isKey && !s.firmEndAt(end) {
+				break
+			}
+		}
+		end = next
+	}
+	if !s.waiting() {
+		s.elide(end)
+	}
+	return true
+}
+
+// elide drops the reply up to next as a stand-in for data that was left out,
+// along with the key that was waiting for it.
+func (s *scanner) elide(next int) {
+	if s.elided == 0 {
+		s.elided = s.pos
+	}
+	s.top().oddity |= gapped
+	s.replace(next, "")
+	if s.expect == wantValue || s.expect == wantColon {
+		s.retract()
+	}
+}
+
+// standsForMore reports a bare token that is a placeholder and not a value.
+func standsForMore(token string, inArray bool) bool {
+	return hasEllipsis(token) ||
+		strings.HasPrefix(token, "<") && strings.HasSuffix(token, ">") ||
+		inArray && saysElided(token, strings.Contains(token, " "))
+}
+
+func hasEllipsis(text string) bool {
+	return strings.Contains(text, "...") || strings.Contains(text, "…")
+}
+
+var (
+	// Words that admit to an omission wherever they stand.
+	omissionWords = []string{"omitted", "truncated", "elided", "abbreviated", "brevity", "snip", "snipped"}
+	// Words that do so when they stand in the place of values.
+	continuationWords = []string{
+		"more", "rest", "remaining", "additional", "other", "others", "further", "etc", "continue", "continues",
+		"continued", "similar", "same", "repeat", "forth", "here", "skipped",
+	}
+)
+
+// saysElided reports a remark which says that data was left out.
+func saysElided(remark string, inPlace bool) bool {
+	remark = strings.TrimLeft(remark, "/*( \t\r\n")
+	if strings.HasPrefix(remark, "...") || strings.HasPrefix(remark, "…") || inPlace && hasEllipsis(remark) {
+		return true
+	}
+	previous := ""
+	for word := range strings.FieldsFuncSeq(remark, func(r rune) bool { return !isWord(r) }) {
+		is := func(other string) bool { return len(word) == len(other) && strings.EqualFold(word, other) }
+		switch {
+		case slices.ContainsFunc(omissionWords, is),
+			inPlace && slices.ContainsFunc(continuationWords, is),
+			previous == "" && is("etc"),
+			previous == "so" && is("on"),
+			previous != "" && isDigit(rune(previous[0])) && is("more"):
+			return true
+		}
+		previous = word
+	}
+	return false
+}

@@ -1,0 +1,180 @@
+package appdata
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// readQuote decides whether an unescaped quote ends its string or belongs to
+// the text. It ends it when JSON can go on from there, unless it is the second
+// of a pair within the text. Valid JSON always takes the first case.
+func (s *scanner) readQuote(r rune, next int) {
+	q := &s.str
+	if q.triple {
+		s.readTripleQuote(r)
+		return
+	}
+	if c := s.at(next); q.quotes == 0 && c == ':' && s.expect.key() {
+		s.closeQuoted(q.at, next)
+		return
+	}
+	before := s.before(q.at)
+	after, _ := s.char(next)
+	if isSingle(r) && q.at > q.from && isWord(before) && isWord(after) { // an apostrophe
+		q.damage(&q.inner)
+		q.at = next
+		return
+	}
+	if q.quotes > 0 && s.overran() {
+		return
+	}
+	ends := !q.nested && !(q.quotes > 0 && q.embedsJSON(s.src)) && s.endsString(next, isSpace(before))
+	switch {
+	case s.waiting():
+	case ends:
+		s.endQuoted(next)
+	case !s.overran():
+		s.readInnerQuote(before, after, next)
+	}
+}
+
+func (s *scanner) readTripleQuote(r rune) {
+	q := &s.str
+	ends := s.at(q.at+1) == r && s.at(q.at+2) == r && s.at(q.at+3) != r
+	switch {
+	case s.waiting():
+	case ends:
+		s.closeQuoted(q.at, q.at+3)
+	default:
+		q.rewrite = true
+		q.at++
+	}
+}
+
+// embedsJSON reports that the string holds JSON whose brackets are still open.
+func (q *quoted) embedsJSON(src string) bool { return q.depth > 0 && isOpener(rune(src[q.from])) }
+
+// endQuoted ends the string at a quote that endsString accepted.
+func (s *scanner) endQuoted(next int) {
+	q := &s.str
+	after := s.blank(next)
+	c, _ := s.punct(after)
+	isKey := c == ':' && s.top().closer == ']' && !s.firmEndAt(after) && !s.cutMarkerAt(after)
+	switch {
+	case s.waiting():
+	case c == eof && q.quotes > 0:
+		q.open = 0
+		s.cutOff("the reply ends inside a string", len(s.src))
+	case isKey && s.closerOf(1) == '}' && !s.empty():
+		q.open = 0
+		s.closeEarly() // and read the string again, as a key
+	case isKey:
+		q.open = 0
+		s.fail("a key stands in an array", s.pos)
+	default:
+		s.closeQuoted(q.at, next)
+	}
+}
+
+func (s *scanner) readInnerQuote(before, after rune, next int) {
+	q := &s.str
+	if q.embedsJSON(s.src) {
+		q.keepQuote(next)
+		return
+	}
+	value, isMember := s.keyAt(q.at)
+	isMember = isMember && !q.nested && s.valueAt(s.blank(value))
+	if s.waiting() {
+		return
+	}
+	written := strings.TrimRight(s.src[q.from:q.at], " \t\r\n")
+	separated := strings.HasSuffix(written, ",") || s.breaksLine(q.from+len(written), q.at)
+	switch {
+	case s.expect.key() && q.quotes == 0 && strings.HasSuffix(written, ":"): // {"name: "Pier"}
+		s.supplyQuote(q.from + len(written) - 1)
+	case isMember && q.quotes == 0 && separated && s.expect == wantValue:
+		s.supplyQuote(q.from + len(strings.TrimSuffix(written, ",")))
+	case isMember, !q.nested && q.quotes > 0 && closes(q.open, before):
+		q.open = 0
+		s.fail("it is unclear where a string ends", s.pos)
+		s.pos = q.at
+	default:
+		opens := q.at == q.from || isSpace(before) || strings.ContainsRune("([{=:,", before) || isWord(after) && !isDigit(before)
+		q.nested = !q.nested && opens && !isSpace(after)
+		q.keepQuote(next)
+	}
+}
+
+func (q *quoted) keepQuote(next int) {
+	q.damage(&q.inner)
+	q.quotes++
+	q.at = next
+}
+
+// supplyQuote ends a string whose closing quote is missing, at or before to.
+func (s *scanner) supplyQuote(to int) {
+	q := &s.str
+	content := strings.TrimRight(s.src[q.from:to], " \t\r")
+	next := q.from + len(content)
+	last, size := utf8.DecodeLastRuneInString(content)
+	// The quote may be there after all: of another style, or after a path.
+	if rest := content[:len(content)-size]; isQuote(last) && !strings.ContainsFunc(rest, isQuote) {
+		content = rest
+		q.literal = q.literal || strings.HasSuffix(rest, `\`)
+	}
+	q.rewrite = true
+	s.guess(next)
+	s.note(fixMissingQuote, next)
+	s.closeQuoted(q.from+len(content), next)
+}
+
+// endsString reports whether JSON can go on at i, just after a quote. A quote
+// that has a space before it looks like an opening one and gets less credit.
+func (s *scanner) endsString(i int, spaced bool) bool {
+	j := s.blank(i)
+	c, next := s.punct(j)
+	inArray := s.top().closer == ']'
+	switch {
+	case c == eof || isCloser(c) || s.breaksLine(i, j):
+		return true
+	case s.expect.key():
+		return c == ':' || c == '=' || c == ',' || s.commentAt(j) || (j > i || !isWord(c) && !isQuote(c) || isDigit(c)) && s.valueAt(j)
+	case c == ',' && inArray, c == ')' && s.top().oddity&tuple != 0:
+		return true
+	case c == ',' || c == ';':
+		return s.continuesAfterComma(next)
+	case c == ':' && inArray, !spaced && (s.firmEndAt(j) || s.cutMarkerAt(j)):
+		return true
+	case j > i && (s.commentAt(j) || s.ellipsisEnd(j) > j), s.has(j, "// "), s.has(j, "/* "):
+		return true
+	case inArray:
+		return j > i && (isQuote(c) || isOpener(c))
+	}
+	_, isKey := s.keyAt(j)
+	return isKey && (isQuote(c) || j > i && s.bareKeys)
+}
+
+// continuesAfterComma reports whether what follows a comma is JSON and not
+// the rest of a sentence.
+func (s *scanner) continuesAfterComma(i int) bool {
+	j := s.blank(i)
+	c, _ := s.punct(j)
+	if isQuote(c) && (s.str.open == 0 || s.str.quotes == 0) || c == eof || c == ',' || c == '{' || isCloser(c) || s.breaksLine(i, j) {
+		return true
+	}
+	_, isKey := s.keyAt(j)
+	return isKey || s.commentAt(j) || s.ellipsisEnd(j) > j || s.firmEndAt(j) || isQuote(c) && s.top().closer == ']'
+}
+
+// surelyEnds is a stricter endsString, for a quote that has another good reading.
+func (s *scanner) surelyEnds(i int) bool {
+	j := s.blank(i)
+	c, next := s.punct(j)
+	if c != ',' {
+		return isCloser(c) || c == ':' && s.expect.key()
+	}
+	j = s.blank(next)
+	c, _ = s.punct(j)
+	_, isKey := s.keyAt(j)
+	return isKey || isCloser(c) || isQuote(c) && s.top().closer == ']'
+}

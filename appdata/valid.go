@@ -1,0 +1,220 @@
+package appdata
+
+import "math/bits"
+
+// readValid is the grammar's fast lane. It takes tokens for as long as they are
+// plainly valid JSON, and stops before any other: readToken accepts all that
+// this does, and would do the same with it. It is one function because a call
+// for each token would cost a third of its speed.
+func (s *scanner) readValid() {
+	src, i, expect := s.src, s.pos, s.expect
+	shift := s.outAt(0)
+	inObject := len(s.stack) > 0 && s.top().closer == '}'
+	// Each token is judged by up to three bytes after it.
+	limit := len(src) - 3
+scan:
+	for {
+		switch expect {
+		case wantFirstKey, wantKey:
+			if i = skipSpace(src, i); i >= limit {
+				break scan
+			}
+			if src[i] != '"' {
+				if src[i] != '}' || expect != wantFirstKey {
+					break scan
+				}
+				expect = wantCloser
+				continue
+			}
+			end := plainEnd(src, i+1)
+			if end >= limit || src[end] != '"' || src[end+1] != ':' {
+				break scan
+			}
+			s.keys = append(s.keys, key{hashKey(src, i+1, end), i + shift, i})
+			i, expect = end+2, wantValue
+			fallthrough
+
+		case wantValue, wantFirstElement, wantElement:
+			if i = skipSpace(src, i); i >= limit {
+				break scan
+			}
+			end := 0
+			switch c := src[i]; c {
+			case '"':
+				end = plainEnd(src, i+1)
+				for end < limit && src[end] == '\\' {
+					size := escapeSize(src[end:])
+					if size == 0 {
+						break scan
+					}
+					end = plainEnd(src, end+size)
+				}
+				if end >= limit || src[end] != '"' {
+					break scan
+				}
+				// What follows must show that this quote is not part of the text.
+				if end++; src[end] == ',' {
+					if c := src[end+1]; inObject && c != '"' && c != '\n' && (c != ' ' || src[end+2] != '"') && (c != '\r' || src[end+2] != '\n') {
+						break scan
+					}
+				} else if !endsValue(src, end) {
+					break scan
+				}
+			case '{', '[':
+				if len(s.stack) >= s.maxDepth {
+					break scan
+				}
+				f := frame{closer: c + 2, out: i + shift, keys: len(s.keys)}
+				s.stack = append(s.stack, f)
+				i, expect, inObject = i+1, f.first(), c == '{'
+				continue
+			case ']':
+				if expect != wantFirstElement {
+					break scan
+				}
+				expect = wantCloser
+				continue
+			default:
+				if end = scalarEnd(src, i); end == i || end >= limit {
+					break scan
+				}
+				if src[end] == ',' {
+					if inObject && isDigit(rune(src[end+1])) {
+						break scan // perhaps 1,200
+					}
+				} else if !endsValue(src, end) {
+					break scan
+				}
+			}
+			i, expect = end, wantComma
+			s.good, s.goodDepth = i+shift, len(s.stack)
+			fallthrough
+
+		case wantComma:
+			if i = skipSpace(src, i); i >= limit {
+				break scan
+			}
+			if src[i] == ',' {
+				i, expect = i+1, wantElement
+				if inObject {
+					expect = wantKey
+				}
+				continue
+			}
+			fallthrough
+
+		case wantCloser:
+			depth := len(s.stack) - 1
+			f := &s.stack[depth]
+			if src[i] != f.closer || f.oddity != 0 || depth == 0 || inObject && s.mayRepeat(s.keys[f.keys:]) {
+				if expect == wantCloser {
+					expect = f.first()
+				}
+				break scan
+			}
+			s.keys, s.stack = s.keys[:f.keys], s.stack[:depth]
+			i, expect, inObject = i+1, wantComma, s.stack[depth-1].closer == '}'
+			s.good, s.goodDepth = i+shift, depth
+
+		default:
+			break scan
+		}
+	}
+	s.pos, s.expect = i, expect
+}
+
+func endsValue(src string, i int) bool {
+	c := src[i]
+	return c == '}' || c == ']' || c == '\n' || c == '\r' && src[i+1] == '\n'
+}
+
+// load returns eight bytes of text as one word, which compiles to a single move.
+func load(text string, i int) uint64 {
+	b := text[i : i+8]
+	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
+		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+}
+
+const (
+	eachByte = 0x0101010101010101
+	highBits = 0x80 * eachByte
+)
+
+// plainEnd returns the offset of the first quote, backslash or control
+// character from i on. It tests eight bytes at a time.
+func plainEnd(text string, i int) int {
+	for ; i+8 <= len(text); i += 8 {
+		w := load(text, i)
+		// Flipping bit 1 turns the quote into 0x20 and keeps controls below it.
+		low, backslash := w^2*eachByte, w^'\\'*eachByte
+		if found := ((low - 0x21*eachByte) | (backslash - eachByte)) &^ w & highBits; found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
+	}
+	for i < len(text) && text[i] >= ' ' && text[i] != '"' && text[i] != '\\' {
+		i++
+	}
+	return i
+}
+
+func skipSpace(text string, i int) int {
+	if i < len(text) && text[i] > ' ' {
+		return i
+	}
+	return skipIndent(text, i)
+}
+
+func skipIndent(text string, i int) int {
+	for i < len(text) && isSpace(rune(text[i])) {
+		if i++; i+8 <= len(text) {
+			i += bits.TrailingZeros64(load(text, i)^' '*eachByte) >> 3
+		}
+	}
+	return i
+}
+
+// scalarEnd returns the offset after the JSON number, true, false or null at
+// i, or i if there is none.
+func scalarEnd(text string, i int) int {
+	switch rest := text[i:]; {
+	case len(rest) > 0 && rest[0] <= '9':
+		return numberEnd(text, i)
+	case len(rest) >= 4 && (rest[:4] == "true" || rest[:4] == "null"):
+		return i + 4
+	case len(rest) >= 5 && rest[:5] == "false":
+		return i + 5
+	}
+	return i
+}
+
+func numberEnd(text string, start int) int {
+	i := start
+	if text[i] == '-' {
+		i++
+	}
+	end := digitsEnd(text, i)
+	if end == i || text[i] == '0' && end > i+1 {
+		return start
+	}
+	if end < len(text) && text[end] == '.' {
+		if i, end = end+1, digitsEnd(text, end+1); end == i {
+			return start
+		}
+	}
+	if end < len(text) && text[end]|0x20 == 'e' {
+		if i = end + 1; i < len(text) && (text[i] == '+' || text[i] == '-') {
+			i++
+		}
+		if end = digitsEnd(text, i); end == i {
+			return start
+		}
+	}
+	return end
+}
+
+func digitsEnd(text string, i int) int {
+	for i < len(text) && text[i]-'0' <= 9 {
+		i++
+	}
+	return i
+}
