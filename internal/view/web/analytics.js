@@ -4,14 +4,15 @@ import { formatWall, intl, readDate } from "./dates.js";
 import { h } from "./dom.js";
 import { metricCards, metricsHeading } from "./metrics.js";
 import { empty, mount } from "./shell.js";
-import { formatNumber, isBlank, readNumber, records, textOf } from "./values.js";
+import { readNumber, records, textOf } from "./values.js";
 
 /** @import { Data } from "./bridge.js" */
 
 /**
  * @typedef {object} Point
  * @property {string} label
- * @property {string} tick The label as the axis shows it.
+ * @property {number} [wall] The label as a wall-clock time, if it is a date.
+ * @property {string} more The other fields of the item.
  * @property {number} value NaN where there is none: a gap is not a zero.
  * @property {string} text The value as it was given.
  * @property {number} time NaN unless the label is a date.
@@ -29,14 +30,14 @@ let pointed = -1;
 
 /** @param {Data} item @returns {Point} */
 function readPoint(item) {
-  const name = item.label ?? item.name ?? item.date;
-  const date = readDate(name);
-  const label = textOf(name);
+  const { label, value, ...more } = item;
+  const date = readDate(label);
   return {
-    label,
-    tick: date ? formatWall(date.wall, { month: "short", day: "numeric", hour: date.timed ? "numeric" : undefined }) : label,
-    value: readNumber(item.value),
-    text: typeof item.value === "number" ? formatNumber(item.value) : isBlank(item.value) ? "—" : textOf(item.value),
+    label: textOf(label),
+    wall: date?.wall,
+    more: textOf(more),
+    value: readNumber(value),
+    text: textOf(value, "amount") || "—",
     time: date?.order ?? NaN,
   };
 }
@@ -89,6 +90,15 @@ function line(points, { at }, xs) {
     h("path.line", { d: drawn.map((run) => `M${run[0]}L${run.join(" ")}`).join("") }));
 }
 
+/** Returns the parts of a date that tell the points apart. @param {Point[]} points @param {number} span @returns {Intl.DateTimeFormatOptions} */
+function axisFormat(points, span) {
+  const day = 864e5;
+  if (span > 300 * day) return { month: "short", year: "numeric" };
+  if (span < day) return { timeStyle: "short" };
+  const timed = span < 7 * day && points.some(({ wall = 0 }) => wall % day !== 0);
+  return { month: "short", day: "numeric", hour: timed ? "numeric" : undefined };
+}
+
 /** Draws the axes around columns or a line. @param {Point[]} points @param {Scale} scale */
 function plot(points, scale) {
   const count = points.length;
@@ -96,7 +106,9 @@ function plot(points, scale) {
   const span = points.some(({ time }) => isNaN(time)) ? 0 : points[count - 1].time - points[0].time;
   const xs = points.map(({ time }, i) => 100 * (few ? (i + 0.5) / count : span ? (time - points[0].time) / span : i / (count - 1)));
   const short = intl(Intl.NumberFormat, { notation: "compact", maximumSignificantDigits: 4 });
-  const room = 2 + 1.4 * points.reduce((most, { tick }) => Math.max(most, tick.length), 0);
+  const format = axisFormat(points, span);
+  const captions = points.map(({ label, wall }) => (span && wall !== undefined ? formatWall(wall, format) : label));
+  const room = 2 + 1.2 * captions.reduce((most, { length }) => Math.max(most, length), 0);
   let free = -Infinity;
   const labelled = [...xs.keys()].filter((i) => xs[i] >= free && (few || xs[i] < 96) && (free = xs[i] + room));
   const point = points[pointed];
@@ -110,7 +122,7 @@ function plot(points, scale) {
   return h("div.plot", { role: "img", "aria-label": summary, onpointermove, onpointerleave: () => (pointed = -1) },
     scale.ticks.map((tick) => h("div.tick", { class: tick === 0 && "zero", style: { bottom: `${scale.at(tick)}%` } }, h("span", null, short.format(tick)))),
     (few ? columns : line)(points, scale, xs),
-    labelled.map((i) => h("span.label", { style: { left: `${xs[i]}%` } }, points[i].tick)),
+    labelled.map((i) => h("span.label", { style: { left: `${xs[i]}%` } }, captions[i])),
     point && h("span.tip", { style: { left: `${xs[pointed]}%`, bottom: `${scale.at(point.value || 0)}%`, translate: `${-xs[pointed]}% -8px` } },
       `${point.label}: `, h("b", null, point.text)));
 }
@@ -120,7 +132,8 @@ const table = (points) =>
   h("div.figures", { tabindex: 0, role: "group", "aria-label": "Chart values" },
     h("table", null,
       h("thead", null, h("tr", null, h("th", null, "Label"), h("th.amount", null, "Value"))),
-      h("tbody", null, points.map(({ label, text }) => h("tr", null, h("td", null, label), h("td.amount", null, text))))));
+      h("tbody", null, points.map(({ label, more, text }) =>
+        h("tr", null, h("td", null, label, h("p.aw-muted", null, more)), h("td.amount", null, text))))));
 
 /** @param {Point[]} points */
 function chart(points) {

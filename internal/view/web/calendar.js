@@ -63,7 +63,9 @@ function weekStart(day) {
 
 /** @param {Data} event @returns {Entry | undefined} */
 function readEntry(event) {
-  const written = [event.start ?? event.date, event.end];
+  // A bare time of day belongs to the event's date.
+  const written = [event.start ?? event.date, event.end].map((value) =>
+    /^\d\d:\d\d(:\d\d)?$/.test(textOf(value)) ? `${event.date}T${value}` : value);
   // Whole days belong to their dates in every time zone.
   const midnights = written[0] !== written[1] && written.every((value) => /[T ]00:00(:00(\.0+)?)?($|[Z+-])/.test(typeof value === "string" ? value : ""));
   const [from, to] = written.map((value) => readDate((midnights || event.allDay === true) && typeof value === "string" ? value.slice(0, 10) : value));

@@ -84,7 +84,8 @@ function setProps(node, { name, props }, run) {
     } else if (prop === "style") {
       for (const key in { ...old.style, ...value }) node.style.setProperty(key, value?.[key] ?? "");
     } else if (prop !== "key" && prop !== "class" && value !== old[prop]) {
-      if (value == null || (value === false && !prop.startsWith("aria-"))) node.removeAttribute(prop);
+      const unsafe = prop === "href" && !/^(https?:\/\/|#)/i.test(value);
+      if (unsafe || value == null || (value === false && !prop.startsWith("aria-"))) node.removeAttribute(prop);
       else node.setAttribute(prop, value);
     }
   }

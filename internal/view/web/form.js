@@ -79,7 +79,7 @@ function readControl(given) {
 function readFields(list) {
   const names = new Set();
   return records(list, "name").map((given, i) => {
-    let name = String(given.name || given.id || given.label || `field${i + 1}`);
+    let name = inputText("text", given.name || given.id || given.label) || `field${i + 1}`;
     while (names.has(name)) name += `_${i + 1}`;
     names.add(name);
     return { id: `field${i}`, name, label: textOf(given.label) || labelOf(name), required: isTrue(given.required), given, ...readControl(given) };
@@ -205,7 +205,7 @@ mount({
   prepare: (data) => ({ title: textOf(data.title) || "Form", fields: readFields(data.fields) }),
   /** @param {{title: string, fields: Field[]}} form */
   render({ title, fields }) {
-    if (fields.length === 0) return empty("This form has no fields.");
+    if (fields.length === 0) return empty("No fields to fill in.");
     /** @param {KeyboardEvent} event */
     function onkeydown(event) {
       if (event.key !== "Enter" || event.isComposing || !(event.target instanceof HTMLInputElement)) return;

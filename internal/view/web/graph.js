@@ -1,9 +1,9 @@
 // Lays a directed graph out in rows, from the top down. Cycles are allowed.
 
 /** @typedef {{from: number, to: number, label: string}} Edge */
-/** @typedef {{x: number, y: number, width: number, above: Slot[]}} Slot */
+/** @typedef {{x: number, y: number, width: number, above: Slot[], side?: number}} Slot */
 
-export const nodeWidth = 156;
+export const nodeWidth = 148;
 export const nodeHeight = 52;
 const rowPitch = 96;
 const slotGap = 16;
@@ -37,26 +37,30 @@ function assignRows(count, edges) {
   return rows;
 }
 
-/** Orders each row by what lies above it, centres it on zero, and returns the widest. @param {Slot[][]} rows */
+/** Orders each row by what lies above it, and centres its nodes on zero. @param {Slot[][]} rows */
 function spread(rows) {
   /** @param {Slot} slot */
-  const pull = ({ above }) => above.reduce((sum, { x }) => sum + x, 0) / (above.length || 1);
-  return Math.max(...rows.map((row) => {
-    const width = row.reduce((sum, slot) => sum + slot.width + slotGap, 0);
-    let left = -width / 2;
+  const pull = ({ above, side }) => (side ? side * 1e9 : above.reduce((sum, { x }) => sum + x, 0) / (above.length || 1));
+  for (const row of rows) {
+    let left = 0;
     for (const slot of row.sort((a, b) => pull(a) - pull(b))) {
-      slot.x = left + (slot.width + slotGap) / 2;
+      slot.x = left + slot.width / 2;
       left += slot.width + slotGap;
     }
-    return width;
-  }));
+    const nodes = row.filter(({ width }) => width === nodeWidth);
+    const middle = nodes.reduce((sum, { x }) => sum + x, 0) / nodes.length;
+    for (const slot of row) slot.x -= middle;
+  }
 }
+
+/** Returns the side, -1 or 1, on which an edge leads back from the last of its slots. @param {Slot[]} slots */
+const sideOf = (slots) => (slots[slots.length - 1].x > 0 ? 1 : -1);
 
 /** Draws an edge through its slots, which are listed from the top down. @param {Slot[]} slots @param {boolean} upward */
 function route(slots, upward) {
   // An edge that leads back leaves off-centre, clear of the one that leads on.
   const points = slots.flatMap(({ x, y, width }) => {
-    const at = x + (upward && width === nodeWidth ? nodeWidth / 3 : 0);
+    const at = x + (upward && width === nodeWidth ? (sideOf(slots) * nodeWidth) / 3 : 0);
     return [[at, y], [at, y + nodeHeight]];
   }).slice(1, -1);
   if (upward) points.reverse();
@@ -68,7 +72,7 @@ function route(slots, upward) {
 }
 
 /** Draws an edge from a node to itself. @param {Slot} slot */
-const loop = ({ x, y }) => ({ path: `M${x - 66},${y + nodeHeight}c0,26 24,26 24,0`, x: x - 54, y: y + nodeHeight + 26 });
+const loop = ({ x, y }) => ({ path: `M${x + 40},${y + nodeHeight}c0,26 24,26 24,0`, x: x + 52, y: y + nodeHeight + 26 });
 
 /**
  * Returns the place of each node and the path of each edge; x is measured from
@@ -81,7 +85,8 @@ export function layOut(count, edges) {
   const rows = [];
   /** @param {number} row @param {number} width */
   function addSlot(row, width) {
-    const slot = { x: 0, y: row * rowPitch, width, above: /** @type {Slot[]} */ ([]) };
+    /** @type {Slot} */
+    const slot = { x: 0, y: row * rowPitch, width, above: [] };
     (rows[row] ??= []).push(slot);
     return slot;
   }
@@ -92,12 +97,18 @@ export function layOut(count, edges) {
     const chain = [nodes[top]];
     for (let row = rowOf[top] + 1; row <= rowOf[bottom]; row++) {
       const slot = row < rowOf[bottom] ? addSlot(row, slotGap) : nodes[bottom];
-      slot.above.push(chain[chain.length - 1]);
+      if (top === from) slot.above.push(chain[chain.length - 1]);
       chain.push(slot);
     }
     return chain;
   });
-  const width = spread(rows);
+  // Edges that lead back go round the outside, on the side where they start.
+  spread(rows);
+  for (const chain of chains.filter((_, i) => rowOf[edges[i].to] < rowOf[edges[i].from])) {
+    for (const slot of chain.slice(1, -1)) slot.side = sideOf(chain);
+  }
+  spread(rows);
+  const width = 2 * rows.flat().reduce((most, slot) => Math.max(most, Math.abs(slot.x) + slot.width / 2 + 4), 0);
   const routes = edges.map(({ from, to }, i) => {
     const back = rowOf[to] <= rowOf[from];
     return { back, ...(from === to ? loop(nodes[from]) : route(chains[i], back)) };

@@ -21,12 +21,14 @@ function changeBadge(change, trend) {
 /** @param {string} key @param {unknown} metric */
 function metricCard(key, metric) {
   const { label, name, title, value, unit, change, trend, ...rest } = isRecord(metric) ? metric : /** @type {Data} */ ({ value: metric });
-  const text = typeof value === "number" && !isIdentifier(key) ? formatNumber(value) : textOf(value);
+  const caption = textOf(label ?? name ?? title) || labelOf(key);
+  const counts = typeof value === "number" && !isIdentifier(caption) && !/^(19|20)\d\d$/.test(String(value));
+  const text = counts ? formatNumber(value) : textOf(value, caption);
   const leads = /^\p{Sc}$/u.test(textOf(unit));
   const others = fieldList(rest);
   return h("li.aw-card.metric", null,
-    h("p.aw-muted", null, textOf(label ?? name ?? title) || labelOf(key)),
-    (text !== "" || !others) && h("p.figure", { class: text.length > 14 && "long" },
+    h("p.aw-muted", null, caption),
+    (text !== "" || !others) && h("p.figure", { style: { "--length": text.length + textOf(unit).length || 1 } },
       text === "" ? "—" : [leads && unit, text, !leads && !isBlank(unit) && h("small.aw-muted", null, unit === "%" ? "" : " ", textOf(unit))]),
     changeBadge(change, trend),
     others);

@@ -21,7 +21,7 @@ function totalOf(items) {
 const card = (item) =>
   h("li.aw-card", null,
     h("h3", null, nameOf({ ...item, title: item.name ?? item.title })),
-    !isBlank(item.value) && h("p", null, textOf(item.value, "value")),
+    !isBlank(item.value) && h("p", null, textOf(item.value, "amount")),
     fieldList(item, ["id", "name", "value", item.name == null ? "title" : ""]),
     openButton(item));
 
@@ -30,7 +30,7 @@ function column(stage, index) {
   const items = records(stage.items, "name");
   return h("section.stage", null,
     h("div.aw-row", null, h("h2", null, nameOf(stage)), h("span.aw-badge", null, textOf(stage.count ?? items.length, "count"))),
-    h("p.aw-muted.total", null, textOf(stage.value ?? stage.total, "value") || totalOf(items)),
+    h("p.aw-muted.total", null, textOf(stage.value ?? stage.total, "amount") || totalOf(items)),
     items.length > 0 ? longList(String(index), items, card) : h("p.aw-muted.none", null, "No items"));
 }
 

@@ -37,10 +37,10 @@ const state = {
 const reason = (error) => String(error?.message ?? error);
 
 /** Shows a message in place of content. @param {string} text */
-export const empty = (text) => h("p.aw-empty", null, state.waiting ? "Loading…" : text);
+export const empty = (text) => h("p.aw-empty", null, state.waiting && isPartial() ? "Loading…" : text);
 
-/** Reports whether the data on show is still being written. */
-export const isPartial = () => state.waiting && !state.shown?.complete;
+/** Reports whether there is no complete data on show. */
+export const isPartial = () => !state.shown?.complete;
 
 /**
  * Shows a result. Complete data stays until other complete data replaces it,
@@ -53,11 +53,12 @@ export function show(result) {
   state.waiting = partial && !problem;
   state.problem = problem || (result.isError ? resultText(result) || "The tool failed." : "");
   state.note = state.problem ? "" : resultText(result);
-  const complete = !partial && !state.problem;
-  const usable = data && typeof data === "object" && !result.isError && (complete || Object.keys(data).length > 0);
+  // A snapshot that was never finished must not pass for the whole.
+  if (!state.waiting && isPartial()) state.shown = null;
+  const usable = data && typeof data === "object" && !result.isError && !(partial && problem);
   try {
-    if (usable && (complete || !state.shown?.complete)) {
-      state.shown = { data, model: mounted.prepare ? mounted.prepare(data) : data, origin, complete };
+    if (usable && (isPartial() || !(partial || problem))) {
+      state.shown = { data, model: mounted.prepare ? mounted.prepare(data) : data, origin, complete: !partial };
     }
   } catch (error) {
     if (!partial) state.problem = `This data could not be shown: ${reason(error)}`;
@@ -119,11 +120,13 @@ export function redraw() {
 }
 
 /** Connects to the host and keeps a main element in step with its results. @param {View} view */
-export function mount(view) {
+export async function mount(view) {
+  if (!document.body) await new Promise((parsed) => addEventListener("DOMContentLoaded", parsed));
   mounted = view;
   root = document.querySelector("main") ?? document.body.appendChild(document.createElement("main"));
   root.classList.add("aw-view");
   redraw();
+  let region = "";
   /** @param {string} problem */
   const fail = (problem) => show({ _meta: { "appweft/view": { problem } } });
   return connect({
@@ -134,8 +137,10 @@ export function mount(view) {
     },
     onResult: show,
     onCancel: (why) => fail(`The request was cancelled. ${why}`),
-    onContext() {
+    onContext({ locale, timeZone }) {
       // Prepared data may hold text in the old locale or time zone.
+      if (region === `${locale} ${timeZone}`) return;
+      region = `${locale} ${timeZone}`;
       runHandler(() => {
         if (state.shown && view.prepare) state.shown.model = view.prepare(state.shown.data);
       });

@@ -30,7 +30,7 @@ export const isIdentifier = (key) => /(\b(id|code|zip|number|no|ref|sku|phone|ve
 
 /** Digits are grouped only where the field's name says that they count something. @param {string} key */
 const isQuantity = (key) =>
-  /\b(amount|value|total|price|cost|revenue|balance|budget|salary|count|quantity|[am]rr)\b/.test(words(key)) && !isIdentifier(key);
+  /\b(amount|\w+ value|total|price|cost|revenue|balance|budget|salary|count|quantity|[am]rr)\b/.test(words(key)) && !isIdentifier(key);
 
 /** @param {number} number */
 export const formatNumber = (number) =>

@@ -16,6 +16,7 @@ const maxNodes = 200;
 const maxEdges = 600;
 
 let chosenKey = "";
+let drawnWidth = 0;
 
 /** @param {Data} node */
 const stepName = (node) => nameOf({ ...node, title: node.name ?? node.label ?? node.title ?? node.id ?? node.type });
@@ -73,7 +74,7 @@ function prepare(data) {
 
 /** @param {Data} node @param {number} index @param {number} current @param {Data} [style] */
 const stepButton = (node, index, current, style) =>
-  h("button.step", { class: toneOf(node.status), style, "aria-current": index === current, onclick: () => (chosenKey = stepKey(node, index)) },
+  h("button.step", { class: toneOf(node.status), style, title: stepName(node), "aria-current": index === current, onclick: () => (chosenKey = stepKey(node, index)) },
     h("b", null, stepName(node)),
     h("small.aw-muted", null, [textOf(node.type), textOf(node.status)].filter(Boolean).join(" · ")));
 
@@ -116,5 +117,12 @@ mount({
       flow.broken.length > 0 && !isPartial() && h("p.aw-notice.aw-warning", null, `Connections that name no step: ${flow.broken.slice(0, 10).join(", ")}`),
       h("div.flow", null, diagram(flow, current), stepDetails(flow, current)),
     ];
+  },
+  onDraw() {
+    // A graph wider than the page starts at its middle, where the first steps are.
+    const canvas = document.querySelector(".canvas");
+    if (!canvas || canvas.scrollWidth === drawnWidth) return;
+    drawnWidth = canvas.scrollWidth;
+    canvas.scrollLeft ||= (drawnWidth - canvas.clientWidth) / 2;
   },
 });
