@@ -89,6 +89,8 @@ func (r *report) failAt(page string, offset int, rule, message, fix string) {
 	f.Column = len(before) - strings.LastIndexByte(before, '\n')
 }
 
+const maxFrameDepth = 4
+
 // A pageScan finds what a page would load, and checks it against the CSP.
 type pageScan struct {
 	*report
@@ -96,6 +98,7 @@ type pageScan struct {
 	csp      wire.CSP
 	base     *url.URL
 	offset   int // of the current token
+	frames   int // how many srcdoc attributes enclose it
 	reported map[string]bool
 }
 
@@ -105,11 +108,22 @@ func (r *report) checkDocument(page string, csp wire.CSP) {
 		return
 	}
 	s := &pageScan{report: r, page: page, csp: csp, reported: map[string]bool{}}
+	if doctype, elements := s.scan(page); !elements {
+		r.fail("view-html", "the view is not an HTML document", "")
+	} else if !doctype {
+		r.warn("view-html", "the view has no doctype, so browsers lay it out in quirks mode", "open it with <!doctype html>")
+	}
+}
+
+func (s *pageScan) scan(page string) (doctype, elements bool) {
 	tokens := html.NewTokenizer(strings.NewReader(page))
 	var open html.Token // the element whose text comes next
-	doctype, elements := false, false
+	start := 0
 	for kind := tokens.Next(); kind != html.ErrorToken; kind = tokens.Next() {
-		end := s.offset + len(tokens.Raw())
+		end := start + len(tokens.Raw())
+		if s.frames == 0 {
+			s.offset = start
+		}
 		switch kind {
 		case html.DoctypeToken:
 			doctype = true
@@ -117,17 +131,13 @@ func (r *report) checkDocument(page string, csp wire.CSP) {
 			open, elements = tokens.Token(), true
 			s.element(open)
 		case html.TextToken:
-			s.text(open, page[s.offset:end])
+			s.text(open, page[start:end])
 		case html.EndTagToken:
 			open = html.Token{}
 		}
-		s.offset = end
+		start = end
 	}
-	if !elements {
-		r.fail("view-html", "the view is not an HTML document", "")
-	} else if !doctype {
-		r.warn("view-html", "the view has no doctype, so browsers lay it out in quirks mode", "open it with <!doctype html>")
-	}
+	return doctype, elements
 }
 
 func attribute(t html.Token, name string) string {
@@ -155,6 +165,11 @@ func (s *pageScan) element(t html.Token) {
 			}
 		case "iframe src", "frame src":
 			s.need(frameList, a.Val, 0)
+		case "iframe srcdoc": // it inherits the policy
+			if s.frames++; s.frames <= maxFrameDepth {
+				s.scan(a.Val)
+			}
+			s.frames--
 		case "base href":
 			if u, err := url.Parse(a.Val); err == nil && u.Host != "" {
 				s.need(baseList, a.Val, 0)
@@ -178,17 +193,21 @@ type loadPattern struct {
 	re   *regexp.Regexp
 }
 
+const cssURL = `\(\s*("[^"]*"|'[^']*'|[^)\s]*)`
+
 const quotedURL = "\\s*[\"'`]((?:https?:|wss?:)?//[\\w.-]+(?::\\d+)?(?:/[^\"'`\\s$]*|[\"'`?]))"
 
 var (
 	srcsetURL     = regexp.MustCompile(`[\s,]*(\S*[^\s,])(?:\s+[^\s,]+)?`)
 	cssComment    = regexp.MustCompile(`(?s)/\*.*?\*/`)
 	stylePatterns = []loadPattern{
-		{resourceList, regexp.MustCompile(`url\(\s*("[^"]*"|'[^']*'|[^)\s]*)`)},
+		{resourceList, regexp.MustCompile(`url` + cssURL)},
+		{resourceList, regexp.MustCompile(`URL` + cssURL)},
 		{resourceList, regexp.MustCompile(`@import\s*("[^"]*"|'[^']*')`)},
 	}
 	scriptPatterns = []loadPattern{
 		{connectList, regexp.MustCompile(`fetch\(` + quotedURL)},
+		{connectList, regexp.MustCompile("fetch\\(\\s*[\"'`](\\.{0,2}/\\w[^\"'`\\s$]*)")},
 		{connectList, regexp.MustCompile(`WebSocket\(` + quotedURL)},
 		{connectList, regexp.MustCompile(`EventSource\(` + quotedURL)},
 		{connectList, regexp.MustCompile(`sendBeacon\(` + quotedURL)},
@@ -233,7 +252,7 @@ func (s *pageScan) need(list, ref string, at int) {
 		u = s.base.ResolveReference(u)
 	}
 	if u.Host == "" {
-		s.once(at, "view-relative", fmt.Sprintf("%q cannot load, because a view is a single file", u.Path), "inline it")
+		s.once(at, "view-relative", fmt.Sprintf("%q cannot load, because a view is a single file", u.Path), "inline it, or give a full URL and declare its origin")
 		return
 	}
 	u.Scheme = cmp.Or(u.Scheme, "https")

@@ -43,10 +43,7 @@ func compileTheme(designMD []byte) (*Theme, error) {
 		return nil, err
 	}
 	if len(doc.Content) == 0 || doc.Content[0].Tag == "!!null" {
-		return &Theme{findings: Findings{{
-			Severity: finding.Warning, Rule: "design-empty", Message: "the design has no tokens",
-			Fix: "open the file with YAML between --- lines",
-		}}}, nil
+		return emptyTheme(), nil
 	}
 	root := doc.Content[0]
 	if root.Kind != yaml.MappingNode {
@@ -56,6 +53,9 @@ func compileTheme(designMD []byte) (*Theme, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(d.tokens) == 0 {
+		return emptyTheme(), nil
+	}
 	var css declarations
 	d.writeTokens(&css) // first: it drops the tokens that are not valid CSS
 	d.writeColors(&css)
@@ -63,6 +63,13 @@ func compileTheme(designMD []byte) (*Theme, error) {
 	d.writeRounding(&css)
 	slices.SortStableFunc(d.findings, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })
 	return &Theme{css: css.rule(), findings: d.findings}, nil
+}
+
+func emptyTheme() *Theme {
+	return &Theme{findings: Findings{{
+		Severity: finding.Warning, Rule: "design-empty", Message: "the design has no tokens",
+		Fix: "open the file with colors, typography or rounded, as YAML between --- lines",
+	}}}
 }
 
 // CSS returns a :root rule that sets the MCP Apps style variables, and every
