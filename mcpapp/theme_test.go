@@ -110,7 +110,7 @@ func TestThemeRefusesWhatItCannotRead(t *testing.T) {
 	}
 	for want, file := range map[string]string{
 		"no closing":    "---\ncolors: {}\n",
-		"L3":            "---\ncolors:\n\tprimary: red\n---\n",
+		"line 3":        "---\ncolors:\n\tprimary: red\n---\n",
 		"not a mapping": "---\n- red\n---\n",
 		"larger than":   strings.Repeat("\n", maxDesignBytes+1),
 		"20 deep":       "---\ncolors: " + strings.Repeat("{a: ", 30) + "red" + strings.Repeat("}", 30) + "\n---\n",

@@ -136,7 +136,7 @@ func TestVerifyPageContent(t *testing.T) {
 			`<script>const auth = "Bearer ` + random + `"</script>`,
 			`<script>config = {"clientSecret": "` + random + `"}</script>`,
 			`<div data-api-key="` + random + `">`,
-			`<!-- ghp_` + random + ` -->`,
+			`<p><!-- ghp_` + random + ` -->`,
 			`<a href="https://example.com/?access_token=` + random + `">`,
 			`<p>postgres://app:` + random + `@db.example.com/shop`,
 		},
