@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+
+	"github.com/appweft/appweft/appdata"
 )
 
 // ErrUnknownType is returned by [Builtin] for a name that is not in [Names].
@@ -20,7 +22,7 @@ type appType struct {
 	// stands for every item of a list.
 	recommended string
 	advise      func(*adviser, *value) // further warnings, or nil
-	markers     [2]string
+	markers     appdata.Markers
 }
 
 var appTypes = []appType{
@@ -57,7 +59,7 @@ var appTypes = []appType{
 		recommended: "title timeFrame",
 	},
 	{
-		name: "workflow", goType: reflect.TypeFor[Workflow](), markers: [2]string{"<!--WORKFLOW_JSON:", ":END_WORKFLOW-->"},
+		name: "workflow", goType: reflect.TypeFor[Workflow](), markers: appdata.WorkflowMarkers(),
 		recommended: "connections",
 	},
 }
@@ -84,6 +86,7 @@ func (t *appType) compile() (*Schema, error) {
 		return nil, err
 	}
 	s.app = t
+	s.parser, err = appdata.New(&appdata.Options{Markers: t.markers})
 	return s, err
 }
 

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/appweft/appweft/appdata"
 )
 
 // Prompt returns the text that asks a model for the data: the markers, an
@@ -28,10 +30,17 @@ func (s *Schema) Prompt() string {
 		fmt.Fprintf(&b, "Shape (? marks optional members): %s\n", text)
 	}
 	if example := s.Example(); example != nil {
-		fmt.Fprintf(&b, "Example: %s%s%s\n", s.markers()[0], example, s.markers()[1])
+		if block, err := s.parser.Encode(example); err == nil {
+			fmt.Fprintf(&b, "Example: %s\n", block)
+		}
 	}
 	b.WriteString("Use real data only; never invent records.")
 	return b.String()
+}
+
+func (s *Schema) between() string {
+	m := s.parser.Markers()
+	return fmt.Sprintf("between `%s` and `%s`", m.Open, m.Close)
 }
 
 // Correction returns a short message that tells the model what to fix, given
@@ -43,10 +52,25 @@ func (s *Schema) Correction(err error) string {
 	switch {
 	case isInvalid:
 		fault = "The data in your last reply has these problems:\n" + listProblems(bad)
+	case errors.Is(err, appdata.ErrNoData):
+		return "Your last reply had no data block. " + s.Prompt()
+	case errors.Is(err, appdata.ErrIncomplete):
+		fault = `The data in your last reply was cut off or shortened. Never write "..."; send fewer items if need be. `
+	case errors.Is(err, appdata.ErrLimit):
+		fault = "The data in your last reply was too large or too deeply nested. Make it smaller. "
+	case errors.Is(err, appdata.ErrMalformed):
+		fault = "The data in your last reply was not valid JSON" + reasonOf(err) + ". "
 	default:
 		return ""
 	}
 	return fault + "Send the whole block again, as one line of JSON " + s.between() + "."
+}
+
+func reasonOf(err error) string {
+	if e, ok := errors.AsType[*appdata.Error](err); ok && e.Reason != "" {
+		return " (" + e.Reason + ")"
+	}
+	return ""
 }
 
 func listProblems(bad *ValidationError) string {
@@ -241,15 +265,4 @@ func appendSize(notes []string, lo, hi *int, unit string) []string {
 		return append(notes, fmt.Sprintf("up to %d %s", *hi, unit))
 	}
 	return notes
-}
-
-func (s *Schema) markers() [2]string {
-	if s.app != nil && s.app.markers[0] != "" {
-		return s.app.markers
-	}
-	return [2]string{"<!--APP_DATA:", ":END_APP_DATA-->"}
-}
-
-func (s *Schema) between() string {
-	return fmt.Sprintf("between `%s` and `%s`", s.markers()[0], s.markers()[1])
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math/bits"
 	"unicode/utf8"
+
+	"github.com/appweft/appweft/appdata"
 )
 
 // The validation library recurses on depth and expands numbers exactly, so both
@@ -17,9 +19,9 @@ const (
 )
 
 var (
-	errTooDeep   = fmt.Errorf("schema: JSON is nested more than %d deep", maxDepth)
-	errHugeValue = fmt.Errorf("schema: a number has more than %d characters or an exponent beyond ±%[1]d",
-		maxDigits)
+	errTooDeep   = fmt.Errorf("schema: JSON is nested more than %d deep: %w", maxDepth, appdata.ErrLimit)
+	errHugeValue = fmt.Errorf("schema: a number has more than %d characters or an exponent beyond ±%[1]d: %w",
+		maxDigits, appdata.ErrLimit)
 )
 
 // fail is the offset that a scanning method returns when it cannot go on.

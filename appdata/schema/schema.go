@@ -24,17 +24,19 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/appweft/appweft/appdata"
 	"github.com/appweft/appweft/internal/textfile"
 )
 
 // Schema describes the data that an app expects. It never changes and is safe
 // for concurrent use.
 type Schema struct {
-	doc  value // the JSON Schema, compacted
-	root *jsonschema.Schema
-	all  map[string]*jsonschema.Schema // every subschema, by location
-	plan *plan
-	app  *appType // nil unless built in
+	doc    value // the JSON Schema, compacted
+	root   *jsonschema.Schema
+	all    map[string]*jsonschema.Schema // every subschema, by location
+	plan   *plan
+	app    *appType // nil unless built in
+	parser *appdata.Parser
 }
 
 // docURL is the base against which a schema's relative references resolve.
@@ -67,7 +69,7 @@ func compile(doc []byte, assertFormats bool) (*Schema, error) {
 	}
 	s := &Schema{doc: parseTree(compact(doc)), root: root, all: subschemas(root)}
 	s.plan = newPlan(root, s.all)
-	return s, nil
+	return s.WithParser(nil), nil
 }
 
 func compileAs(draft *jsonschema.Draft, doc []byte, assertFormats bool) (*jsonschema.Schema, error) {
@@ -125,6 +127,22 @@ func (s *Schema) Example() json.RawMessage {
 		}
 	}
 	return nil
+}
+
+// Parser returns the parser that [Schema.Read] uses. Stream a reply with its
+// NewStream, and give the outcome to [Schema.Check].
+func (s *Schema) Parser() *appdata.Parser { return s.parser }
+
+// WithParser returns a schema like s that reads replies with p, for other
+// markers, other limits or strict mode. Its prompt asks for p's markers. A nil
+// p means the default parser.
+func (s *Schema) WithParser(p *appdata.Parser) *Schema {
+	if p == nil {
+		p, _ = appdata.New(nil) // the defaults are valid
+	}
+	with := *s
+	with.parser = p
+	return &with
 }
 
 // Validate checks a JSON document. It returns a [*ValidationError] if data
