@@ -3,6 +3,7 @@ package main
 // suites declare the rows, each in the file of its name.
 var suites = []func(*bench){
 	// In the order of the package map.
+	schemaRows,
 	breakerRows,
 	retryRows,
 	sessionRows,
