@@ -30,7 +30,7 @@ func (s *Store[V]) GetOrCreate(ctx context.Context, id string, create func(conte
 // even if a concurrent Put or Close keeps it from being stored.
 func (s *Store[V]) GetOrCreateFor(ctx context.Context, principal, id string, create func(context.Context) (V, error)) (V, error) {
 	var zero V
-	key := flightKey{principal, id}
+	who := flightKey{principal, id}
 	for {
 		if v, ok := s.GetFor(principal, id); ok {
 			return v, nil
@@ -38,12 +38,12 @@ func (s *Store[V]) GetOrCreateFor(ctx context.Context, principal, id string, cre
 		if err := ctx.Err(); err != nil {
 			return zero, err
 		}
-		f, leader, err := s.join(key)
+		f, leader, err := s.join(who)
 		switch {
 		case err != nil:
 			return zero, err
 		case leader:
-			return s.lead(ctx, key, f, create)
+			return s.lead(ctx, who, f, create)
 		case f == nil:
 			continue
 		}
@@ -58,33 +58,33 @@ func (s *Store[V]) GetOrCreateFor(ctx context.Context, principal, id string, cre
 	}
 }
 
-// join returns the flight for key, starting one if need be. It returns nil if
+// join returns the flight for who, starting one if need be. It returns nil if
 // the session has appeared in the meantime.
-func (s *Store[V]) join(key flightKey) (f *flight[V], leader bool, err error) {
+func (s *Store[V]) join(who flightKey) (f *flight[V], leader bool, err error) {
 	s.lock()
 	defer s.mu.Unlock()
-	if e := s.entries[key.id]; e != nil && !s.expired(e) {
-		if e.share.principal != key.principal {
+	if e := s.entries.get(s.entries.key(who.id)); e != nil && !s.expired(e) {
+		if e.share.principal != who.principal {
 			return nil, false, ErrTaken
 		}
 		return nil, false, nil
 	}
-	if f = s.flights[key]; f != nil {
+	if f = s.flights[who]; f != nil {
 		return f, false, nil
 	}
 	f = &flight[V]{done: make(chan struct{})}
-	s.flights[key] = f
+	s.flights[who] = f
 	return f, true, nil
 }
 
-func (s *Store[V]) lead(ctx context.Context, key flightKey, f *flight[V], create func(context.Context) (V, error)) (V, error) {
+func (s *Store[V]) lead(ctx context.Context, who flightKey, f *flight[V], create func(context.Context) (V, error)) (V, error) {
 	defer func() {
 		s.mu.Lock()
-		delete(s.flights, key)
+		delete(s.flights, who)
 		s.mu.Unlock()
 		close(f.done)
 	}()
-	f.value, f.err = s.create(ctx, key, create)
+	f.value, f.err = s.create(ctx, who, create)
 	f.shared = f.err == nil || !ended(ctx)
 	return f.value, f.err
 }
@@ -96,9 +96,9 @@ func ended(ctx context.Context) bool {
 	return ctx.Err() != nil || ok && time.Until(deadline) <= 0
 }
 
-func (s *Store[V]) create(ctx context.Context, key flightKey, create func(context.Context) (V, error)) (V, error) {
+func (s *Store[V]) create(ctx context.Context, who flightKey, create func(context.Context) (V, error)) (V, error) {
 	var zero V
-	r, err := s.Reserve(key.principal)
+	r, err := s.Reserve(who.principal)
 	if err != nil {
 		return zero, err
 	}
@@ -111,15 +111,15 @@ func (s *Store[V]) create(ctx context.Context, key flightKey, create func(contex
 	var gone Eviction[V]
 	s.lock()
 	defer s.unlock(&gone)
-	unstored := Eviction[V]{Name: s.opts.Name, ID: key.id, Principal: key.principal, Value: v, Reason: Replaced}
-	if e := s.find(key.id, &gone); e != nil { // a Put came first, and stands
+	unstored := Eviction[V]{Name: s.opts.Name, ID: who.id, Principal: who.principal, Value: v, Reason: Replaced}
+	if e := s.find(s.entries.key(who.id), &gone); e != nil { // a Put came first, and stands
 		gone = unstored
-		if e.share.principal != key.principal {
+		if e.share.principal != who.principal {
 			return zero, ErrTaken
 		}
 		return e.value, nil
 	}
-	if err := r.commit(key.id, v, &gone); err != nil {
+	if err := r.commit(who.id, v, &gone); err != nil {
 		gone = unstored
 		gone.Reason = Closed
 		return zero, err

@@ -1,6 +1,9 @@
 package session
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // sweepBatch bounds how long a sweep holds the lock at a time.
 const sweepBatch = 256
@@ -66,7 +69,7 @@ func (s *Store[V]) ownVictim(own *share[V], reason Reason) (*entry[V], Reason, e
 // remove takes a stored entry out and describes it in gone.
 func (s *Store[V]) remove(e *entry[V], reason Reason, gone *Eviction[V]) {
 	s.describe(e, reason, gone)
-	delete(s.entries, e.id)
+	s.entries.remove(e)
 	s.order.drop(e)
 	if e.pins == 0 { // nobody else refers to it
 		s.spare = e
@@ -101,7 +104,7 @@ func (s *Store[V]) report(gone *Eviction[V]) {
 // scheduleSweep keeps a timer running only while the store holds something,
 // so that an idle store costs no goroutine and no wake-ups.
 func (s *Store[V]) scheduleSweep() {
-	if s.sweeper == nil && s.opts.SweepInterval > 0 && len(s.entries) > 0 {
+	if s.sweeper == nil && s.opts.SweepInterval > 0 && s.entries.len > 0 {
 		s.sweeping.Add(1)
 		s.sweeper = time.AfterFunc(s.opts.SweepInterval, s.sweep)
 	}
@@ -151,15 +154,13 @@ func (s *Store[V]) shut() []Eviction[V] {
 	if s.sweeper != nil && s.sweeper.Stop() {
 		s.sweeping.Done()
 	}
-	gone := make([]Eviction[V], len(s.entries))
-	i := 0
-	for _, e := range s.entries {
+	gone := make([]Eviction[V], s.entries.len)
+	for i, e := range slices.Collect(s.entries.all()) {
 		reason := Closed
 		if s.expired(e) {
 			reason = Expired
 		}
 		s.remove(e, reason, &gone[i])
-		i++
 	}
 	return gone
 }

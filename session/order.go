@@ -7,13 +7,13 @@ import (
 
 // entry is one place in the store. It is idle when it has no pins.
 type entry[V any] struct {
+	key
 	used   time.Duration
 	pins   int
 	share  *share[V] // nil once the entry has been removed
 	value  V
 	turn   uint64 // orders entries that were used at the same instant
 	links  [2]link[V]
-	id     string
 	stored time.Duration
 }
 

@@ -75,8 +75,9 @@ func (r *Reservation[V]) commit(id string, v V, gone *Eviction[V]) error {
 	if s.closed {
 		return ErrClosed
 	}
-	if e := s.find(id, gone); e == nil {
-		s.insert(r.entry, id, v)
+	k := s.entries.key(id)
+	if e := s.find(k, gone); e == nil {
+		s.insert(r.entry, k, v)
 	} else {
 		if err := s.replace(e, r.entry.share.principal, v, gone); err != nil {
 			return err

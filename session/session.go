@@ -23,7 +23,7 @@ type Store[V any] struct {
 	mu      sync.Mutex
 	now     time.Duration // the latest time seen, so that use times are ordered
 	closed  bool
-	entries map[string]*entry[V]
+	entries index[V]
 	order   order[V]
 	spare   *entry[V] // the last entry evicted, for the next one to reuse
 	flights map[flightKey]*flight[V]
@@ -42,7 +42,7 @@ func New[V any](opts *Options[V]) (*Store[V], error) {
 	return &Store[V]{
 		opts:    o,
 		epoch:   time.Now(),
-		entries: map[string]*entry[V]{},
+		entries: newIndex[V](),
 		order:   order[V]{fair: o.FairShare, shares: map[string]*share[V]{}},
 		flights: map[flightKey]*flight[V]{},
 	}, nil
@@ -76,8 +76,9 @@ func (s *Store[V]) GetFor(principal, id string) (V, bool) {
 // use finds a live entry, of the given principal if there is one, and either
 // pins it or marks it as used.
 func (s *Store[V]) use(id string, principal *string, pin bool) (v V, _ *entry[V]) {
+	k := s.entries.key(id)
 	s.lockToRead()
-	e := s.entries[id]
+	e := s.entries.get(k)
 	switch {
 	case e == nil || principal != nil && e.share.principal != *principal:
 		e = nil
@@ -108,15 +109,16 @@ func (s *Store[V]) Put(id string, v V) error { return s.PutFor("", id, v) }
 // stored and OnEvict is not called for it.
 func (s *Store[V]) PutFor(principal, id string, v V) error {
 	var stale, gone Eviction[V]
+	k := s.entries.key(id)
 	s.lock()
-	err := s.put(s.find(id, &stale), principal, id, v, &gone)
+	err := s.put(s.find(k, &stale), principal, k, v, &gone)
 	s.unlock(&stale)
 	s.report(&gone)
 	return err
 }
 
-// put stores v in e, the live entry under id, or in a new one if e is nil.
-func (s *Store[V]) put(e *entry[V], principal, id string, v V, gone *Eviction[V]) error {
+// put stores v in e, the live entry under k, or in a new one if e is nil.
+func (s *Store[V]) put(e *entry[V], principal string, k key, v V, gone *Eviction[V]) error {
 	if e != nil {
 		if err := s.replace(e, principal, v, gone); err != nil {
 			return err
@@ -128,14 +130,14 @@ func (s *Store[V]) put(e *entry[V], principal, id string, v V, gone *Eviction[V]
 	if err != nil {
 		return err
 	}
-	s.insert(e, id, v)
+	s.insert(e, k, v)
 	s.order.unpin(e, s.now)
 	return nil
 }
 
-// find returns the live entry under id, and removes an expired one.
-func (s *Store[V]) find(id string, gone *Eviction[V]) *entry[V] {
-	e := s.entries[id]
+// find returns the live entry under k, and removes an expired one.
+func (s *Store[V]) find(k key, gone *Eviction[V]) *entry[V] {
+	e := s.entries.get(k)
 	if e != nil && s.expired(e) {
 		s.remove(e, Expired, gone)
 		return nil
@@ -153,9 +155,9 @@ func (s *Store[V]) replace(e *entry[V], principal string, v V, gone *Eviction[V]
 }
 
 // insert gives an admitted entry its id and value.
-func (s *Store[V]) insert(e *entry[V], id string, v V) {
-	e.id, e.value, e.stored = id, v, s.now
-	s.entries[id] = e
+func (s *Store[V]) insert(e *entry[V], k key, v V) {
+	e.key, e.value, e.stored = k, v, s.now
+	s.entries.add(e)
 	s.scheduleSweep()
 }
 
@@ -164,7 +166,7 @@ func (s *Store[V]) insert(e *entry[V], id string, v V) {
 func (s *Store[V]) Delete(id string) bool {
 	var gone Eviction[V]
 	s.lock()
-	e := s.find(id, &gone)
+	e := s.find(s.entries.key(id), &gone)
 	if e != nil {
 		s.remove(e, Deleted, &gone)
 	}
@@ -176,7 +178,7 @@ func (s *Store[V]) Delete(id string) bool {
 func (s *Store[V]) Len() int {
 	s.lock()
 	defer s.mu.Unlock()
-	n := len(s.entries)
+	n := s.entries.len
 	for e := s.order.oldest(); e != nil && s.expired(e); e = e.links[inStore].newer {
 		n--
 	}
@@ -192,10 +194,10 @@ func (s *Store[V]) All() iter.Seq2[string, V] {
 	}
 	return func(yield func(string, V) bool) {
 		s.lock()
-		live := make([]pair, 0, len(s.entries))
-		for id, e := range s.entries {
+		live := make([]pair, 0, s.entries.len)
+		for e := range s.entries.all() {
 			if !s.expired(e) {
-				live = append(live, pair{id, e.value})
+				live = append(live, pair{e.id, e.value})
 			}
 		}
 		s.mu.Unlock()
