@@ -10,4 +10,5 @@ var suites = []func(*bench){
 	ratelimitRows,
 	oauthRows,
 	upstreamRows,
+	mcpappRows,
 }
