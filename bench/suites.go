@@ -11,4 +11,5 @@ var suites = []func(*bench){
 	oauthRows,
 	upstreamRows,
 	mcpappRows,
+	hostRows,
 }

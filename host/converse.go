@@ -1,0 +1,268 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/appweft/appweft/appdata"
+	"github.com/appweft/appweft/host/llm"
+	"github.com/appweft/appweft/host/thread"
+)
+
+// conversation is a turn in which the model answers the user.
+type conversation struct {
+	*turn
+	tools  toolbox
+	req    llm.Request
+	report TurnReport
+
+	block    block // the latest that the model wrote in this turn
+	toolData bool  // a tool has filled the app, and wins over any block
+	partial  bool  // the app shows data that is not stored
+}
+
+// block is what a reply held for the app.
+type block struct {
+	appdata.Result
+	err error
+}
+
+func (b block) absent() bool { return errors.Is(b.err, appdata.ErrNoData) }
+
+// reply is one answer of the model.
+type reply struct {
+	llm.Message // as it was written, block included
+	visible     string
+	block       block
+}
+
+func (t *turn) converse(text string) (err error) {
+	if t.h.model == nil {
+		return ErrNoModel
+	}
+	history, err := t.history()
+	if err != nil {
+		return err
+	}
+	if err := t.begin(history, text); err != nil {
+		return err
+	}
+	c := &conversation{turn: t, block: block{err: appdata.ErrNoData}, tools: t.modelTools()}
+	c.req = llm.Request{
+		System:   t.app.SystemPrompt(t.thread.Params),
+		Messages: t.prompt(history, c.tools, text),
+		Tools:    c.tools.offered,
+		Channel:  t.thread.Channel,
+		App:      t.thread.App,
+	}
+	start := time.Now()
+	err = t.why(c.rounds())
+	if c.partial {
+		t.show("")
+	}
+	if t.h.opts.OnTurn != nil {
+		c.report.Channel, c.report.App, c.report.Duration, c.report.Err = c.req.Channel, c.req.App, time.Since(start), err
+		t.h.opts.OnTurn(t.ctx, c.report)
+	}
+	return err
+}
+
+// begin stores the user's message, after results for any calls that a dead
+// process left open.
+func (t *turn) begin(history []thread.Message, text string) error {
+	stored, err := t.lease.Append(nil, append(openCalls(history), thread.Message{Role: thread.RoleUser, Text: text})...)
+	if err != nil {
+		return err
+	}
+	if t.thread = t.lease.Thread(); t.thread.Title == "" {
+		title, _ := clip(strings.Join(strings.Fields(text[:min(len(text), 400)]), " "), 80)
+		t.updateSettings(func(s *thread.Settings) { s.Title = cmp.Or(s.Title, title) })
+	}
+	for _, msg := range stored {
+		t.emit(MessageEvent{msg})
+	}
+	return nil
+}
+
+func (c *conversation) rounds() error {
+	for round := 0; ; round++ {
+		c.req.DisableCalls = round == c.h.opts.MaxRounds
+		r, err := c.generate(false)
+		if err != nil {
+			return errors.Join(err, c.abandon(r))
+		}
+		if !r.block.absent() {
+			c.block = r.block
+		}
+		if c.req.DisableCalls && len(c.req.Tools) > 0 {
+			c.emit(WarningEvent{fmt.Sprintf("The assistant reached its limit of %d rounds of tool calls.", round)})
+		}
+		if len(r.Calls) == 0 || c.req.DisableCalls {
+			return c.finish(r)
+		}
+		if err := c.callTools(r); err != nil {
+			return err
+		}
+	}
+}
+
+// abandon keeps the text of a reply that was cut off. Its calls do not run, and
+// its block, which a later one might have replaced, does not count.
+func (c *conversation) abandon(r reply) error {
+	if c.ctx.Err() == nil && !r.block.absent() {
+		c.record(r.block, false)
+	}
+	if r.visible == "" {
+		return nil
+	}
+	return c.store(nil, thread.Message{Role: thread.RoleAssistant, Text: r.visible, Incomplete: true})
+}
+
+// finish stores the model's last reply together with the data of its block.
+func (c *conversation) finish(r reply) error {
+	msg := thread.Message{Role: thread.RoleAssistant, Text: r.visible}
+	c.record(c.block, false)
+	if !c.takesBlocks() || c.block.absent() {
+		return c.store(nil, msg)
+	}
+	if c.block.err != nil {
+		c.correct(r)
+	}
+	if c.block.err != nil {
+		msg.Problem, _ = clip("The reply's data could not be used: "+c.block.err.Error(), 1000)
+		if err := c.store(nil, msg); err != nil {
+			return err
+		}
+		c.partial = false
+		c.show(msg.Problem)
+		return c.ctx.Err()
+	}
+	err := c.store(&thread.Data{Value: c.block.Data, Origin: thread.OriginModel}, msg)
+	c.partial = c.partial && err != nil
+	return err
+}
+
+func (c *conversation) takesBlocks() bool { return c.app.Schema != nil && !c.toolData }
+
+// correct asks once for a better block. If none comes, the first fault stands.
+func (c *conversation) correct(bad reply) {
+	if bad.Text != "" {
+		c.req.Messages = append(c.req.Messages, llm.Message{Role: llm.RoleAssistant, Text: bad.Text})
+	}
+	c.req.Messages = append(c.req.Messages, llm.Message{Role: llm.RoleUser, Text: c.app.Schema.Correction(c.block.err)})
+	c.req.DisableCalls = true
+	r, err := c.generate(true)
+	if err != nil {
+		c.h.opts.Logger.WarnContext(c.ctx, "asking the model for a correction", "channel", c.req.Channel, "error", err)
+		return
+	}
+	if c.record(r.block, true); r.block.err == nil {
+		c.block = r.block
+	}
+}
+
+func (c *conversation) record(b block, correction bool) {
+	if c.app.Schema == nil {
+		return
+	}
+	c.h.tally.Record(c.req.Channel, b.Result, b.err)
+	if c.h.opts.OnParse != nil {
+		c.h.opts.OnParse(c.ctx, ParseReport{c.req.Channel, c.req.App, b.Outcome, b.Repairs, correction, b.err})
+	}
+}
+
+// generate makes one request to the model, and streams its reply unless quiet.
+// With an error, the reply is what arrived before it.
+func (c *conversation) generate(quiet bool) (r reply, err error) {
+	if err := c.ctx.Err(); err != nil {
+		return reply{block: block{err: appdata.ErrNoData}}, err
+	}
+	c.report.Requests++
+	stream := parserOf(c.app).NewStream()
+	var visible strings.Builder
+	say := func(text string) {
+		if text != "" && !quiet {
+			visible.WriteString(text)
+			c.emit(TextEvent{text})
+		}
+	}
+	var shown snapshots
+	var usage llm.Usage
+	r.Message, usage, err = llm.Collect(c.watch(func(text string) {
+		say(stream.Feed(text))
+		if quiet || !c.takesBlocks() {
+			return
+		}
+		if value := shown.next(stream, len(text)); value != nil {
+			c.partial = true
+			c.emit(c.dataEvent(&thread.Data{Value: value, Origin: thread.OriginModel}, true, ""))
+		}
+	}))
+	c.report.Usage.Add(usage)
+
+	var rest string
+	rest, r.block.Result, r.block.err = stream.Close()
+	say(rest)
+	r.visible = strings.TrimSpace(visible.String())
+	if c.app.Schema != nil {
+		r.block.Result, r.block.err = c.app.Schema.Check(r.block.Result, r.block.err)
+	}
+	return r, err
+}
+
+// watch returns the model's stream with our limits on it, and hands each piece
+// of text to onText.
+func (c *conversation) watch(onText func(string)) func(yield func(llm.Chunk, error) bool) {
+	return func(yield func(llm.Chunk, error) bool) {
+		opts := &c.h.opts
+		ctx, cancel := context.WithCancelCause(c.ctx)
+		defer cancel(nil)
+		silence := time.AfterFunc(opts.ModelTimeout, func() {
+			cancel(fmt.Errorf("host: the model was silent for %v: %w", opts.ModelTimeout, context.DeadlineExceeded))
+		})
+		defer silence.Stop()
+
+		req, size := c.req, 0 // a copy, which the model may keep
+		req.Messages = slices.Clip(req.Messages)
+		for chunk, err := range c.h.model.Stream(ctx, &req) {
+			silence.Stop() // a slow reader of events is not a silent model
+			if size += len(chunk.Text); chunk.Call != nil {
+				size += len(chunk.Call.Arguments) + callOverhead
+			}
+			if size > opts.MaxReplyBytes {
+				err = fmt.Errorf("host: the model's reply exceeds %d bytes", opts.MaxReplyBytes)
+			}
+			if err = cmp.Or(context.Cause(ctx), err); err != nil {
+				yield(llm.Chunk{}, err)
+				return
+			}
+			onText(chunk.Text)
+			if !yield(chunk, nil) {
+				return
+			}
+			silence.Reset(opts.ModelTimeout)
+		}
+		if err := context.Cause(ctx); err != nil {
+			yield(llm.Chunk{}, err)
+		}
+	}
+}
+
+// snapshots spaces out partial data. Each snapshot waits for a quarter as much
+// new text as the last had bytes, so that together they are a few times the
+// size of the data and not its square.
+type snapshots struct{ revision, wait int }
+
+func (s *snapshots) next(stream *appdata.Stream, fed int) []byte {
+	if s.wait -= fed; s.wait > 0 || stream.Revision() == s.revision {
+		return nil
+	}
+	value := stream.Snapshot()
+	s.revision, s.wait = stream.Revision(), max(len(value)/4, 128)
+	return value
+}

@@ -1,0 +1,217 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/appweft/appweft/appdata"
+	"github.com/appweft/appweft/channel"
+	"github.com/appweft/appweft/host/gateway"
+	"github.com/appweft/appweft/host/thread"
+	"github.com/appweft/appweft/internal/wire"
+)
+
+// Refresh repeats the call that returned the app's data, or else calls the
+// app's own tool, with no model. It makes only a call that is marked
+// read-only, and otherwise fails with [ErrNoRefresh].
+func (h *Host) Refresh(ctx context.Context, principal, id string) Turn {
+	return h.newTurn(ctx, principal, id, (*turn).refresh)
+}
+
+func (t *turn) refresh() error {
+	if err := t.lock(); err != nil {
+		return err
+	}
+	err := ErrNoRefresh
+	if data := t.thread.Data; data != nil && data.Call != nil {
+		caller := gateway.Model
+		if isOwnTool(t.app, data.Call.Tool) {
+			caller = gateway.Host
+		}
+		err = t.fill(caller, *data.Call, true)
+	}
+	if ownTool(t.app) != nil && (errors.Is(err, ErrNoRefresh) || errors.Is(err, gateway.ErrNotReadOnly)) {
+		err = t.launch(true)
+	}
+	if errors.Is(err, gateway.ErrNotReadOnly) {
+		return fmt.Errorf("%w: %w", ErrNoRefresh, err)
+	}
+	return err
+}
+
+// ownTool returns the tool that fills an app with no model, or nil.
+func ownTool(app *channel.Resolved) *channel.ToolCall {
+	if app.View.Tool != nil {
+		return app.View.Tool
+	}
+	return app.App.DataTool
+}
+
+func isOwnTool(app *channel.Resolved, tool thread.Tool) bool {
+	own := ownTool(app)
+	return own != nil && tool == thread.Tool{Server: own.Server, Name: own.Name}
+}
+
+// describeOwnTool returns the server's description of the app's own tool.
+func (t *turn) describeOwnTool() (*gateway.Tool, error) {
+	tools, err := t.h.gateway.Tools(t.ctx, t.scope(gateway.Host))
+	if err != nil {
+		return nil, err
+	}
+	if len(tools) == 0 {
+		own := ownTool(t.app)
+		return nil, fmt.Errorf("%w: app %q needs the tool %q of %s", gateway.ErrNotAllowed, t.thread.App, own.Name, own.Server)
+	}
+	return tools[0], nil
+}
+
+// launch calls the app's own tool with the manifest's arguments, and over them
+// those of the thread's parameters that the tool declares.
+func (t *turn) launch(readOnly bool) error {
+	tool, err := t.describeOwnTool()
+	if err != nil {
+		return err
+	}
+	arguments := map[string]any{}
+	for name, value := range ownTool(t.app).Arguments {
+		arguments[name] = value
+	}
+	declared := members(members(tool.InputSchema)["properties"])
+	for name, value := range members(t.thread.Params) {
+		if declared[name] != nil {
+			arguments[name] = value
+		}
+	}
+	encoded, err := json.Marshal(arguments)
+	if err != nil {
+		return fmt.Errorf("host: the arguments of app %q: %w", t.thread.App, err)
+	}
+	return t.fill(gateway.Host, thread.Call{Tool: idOf(tool), Arguments: encoded}, readOnly)
+}
+
+// fill makes a call whose only purpose is to give the app its data.
+func (t *turn) fill(caller gateway.Caller, call thread.Call, readOnly bool) error {
+	res, err := t.call(caller, call, readOnly)
+	if err != nil {
+		return err
+	}
+	if err = t.misfit(res); err == nil {
+		return t.store(toolData(call, res))
+	}
+	problem, _ := clip(err.Error(), 1000)
+	data := t.thread.Data
+	if data == nil && res.IsError {
+		data = toolData(call, res) // a view learns of a failure from isError
+		data.Value = nil
+	}
+	t.emit(t.dataEvent(data, false, problem))
+	return nil
+}
+
+// misfit says why a result is not data for the app. A server's view takes the
+// results of the tools that name it; any other takes what passes its schema.
+func (t *turn) misfit(res *gateway.Result) error {
+	switch launch := t.app.View.Tool; {
+	case res.IsError:
+		return fmt.Errorf("%s failed: %s", res.Tool.Title, res.Text)
+	case launch != nil && isOwnTool(t.app, idOf(res.Tool)):
+		return nil
+	case launch != nil:
+		if res.Tool.Server == launch.Server && res.Tool.ViewURI != "" {
+			if own, err := t.describeOwnTool(); err == nil && own.ViewURI == res.Tool.ViewURI {
+				return nil
+			}
+		}
+	case res.Structured == nil:
+	case t.app.Schema != nil:
+		if err := t.app.Schema.Validate(res.Structured); err != nil {
+			return fmt.Errorf("the result of %s does not fit the app: %w", res.Tool.Title, err)
+		}
+		return nil
+	case isOwnTool(t.app, idOf(res.Tool)):
+		return nil
+	}
+	return fmt.Errorf("%s returned no data for this app", res.Tool.Title)
+}
+
+func toolData(call thread.Call, res *gateway.Result) *thread.Data {
+	rest := members(res.JSON)
+	delete(rest, "structuredContent")
+	call.Arguments = objectOrEmpty(call.Arguments)
+	return &thread.Data{Value: res.Structured, Origin: thread.OriginTool, Call: &call, Result: encode(rest)}
+}
+
+// dataEvent presents data, which may be nil, to the app's view.
+func (t *turn) dataEvent(data *thread.Data, partial bool, problem string) DataEvent {
+	data = cmp.Or(data, &thread.Data{})
+	e := DataEvent{Value: data.Value, Origin: data.Origin, Revision: data.Revision, Partial: partial, Problem: problem}
+	if e.Input = objectOrEmpty(t.thread.Params); data.Call != nil {
+		e.Input = objectOrEmpty(data.Call.Arguments)
+	}
+	result := members(data.Result)
+	meta := members(result["_meta"])
+	var hints wire.View
+	_ = json.Unmarshal(meta[wire.ViewKey], &hints) // a server need not give any
+	if t.app.View.Tool == nil {
+		t.narrow(&hints)
+	}
+	hints.Open = cmp.Or(t.app.App.Opens, hints.Open)
+	hints.Origin, hints.Partial, hints.Problem = string(data.Origin), partial, problem
+	meta[wire.ViewKey] = encode(hints)
+	if result["_meta"] = encode(meta); result["content"] == nil {
+		result["content"] = json.RawMessage("[]")
+	}
+	e.Result = encode(result)
+	return e
+}
+
+// narrow offers a view that no server served just the tools that it may call.
+func (t *turn) narrow(hints *wire.View) {
+	if t.viewTools == nil && len(t.app.App.ViewTools) > 0 {
+		tools, _ := t.h.gateway.Tools(t.ctx, t.scope(gateway.View)) // one that is down offers none
+		t.viewTools = []string{}
+		for _, tool := range tools {
+			if findTool(tools, tool.Name).Server != "" {
+				t.viewTools = append(t.viewTools, tool.Name)
+			} else {
+				t.viewTools = append(t.viewTools, tool.Server+"/"+tool.Name)
+			}
+		}
+	}
+	hints.Tools = t.viewTools
+	for _, name := range []*string{&hints.Submit, &hints.Refresh} {
+		if !slices.Contains(hints.Tools, *name) {
+			*name = ""
+		}
+	}
+	hints.Actions = slices.DeleteFunc(hints.Actions, func(a wire.Action) bool { return !slices.Contains(hints.Tools, a.Tool) })
+}
+
+// parserOf returns the parser for the markers that the app's prompt teaches.
+func parserOf(app *channel.Resolved) *appdata.Parser {
+	if app.Schema != nil {
+		return app.Schema.Parser()
+	}
+	parser, _ := appdata.New(nil) // the defaults are valid
+	return parser
+}
+
+// members splits a JSON object without decoding its values. Anything else has
+// no members. The map is never nil.
+func members(object json.RawMessage) map[string]json.RawMessage {
+	var byKey map[string]json.RawMessage
+	if len(object) == 0 || json.Unmarshal(object, &byKey) != nil || byKey == nil {
+		return map[string]json.RawMessage{}
+	}
+	return byKey
+}
+
+// encode marshals what cannot fail: plain structs, and values that were decoded.
+func encode(v any) json.RawMessage {
+	encoded, _ := json.Marshal(v)
+	return encoded
+}
