@@ -51,6 +51,9 @@ var standard, _ = New(nil) // the defaults are valid
 // Markers returns the markers that p reads and writes.
 func (p *Parser) Markers() Markers { return Markers{p.markers.open.text, p.markers.end.text} }
 
+// Strict reports whether p refuses every repair.
+func (p *Parser) Strict() bool { return p.strict }
+
 // Parse reads a whole reply with the default options. See [Parser.Parse].
 func Parse(reply string) (Result, error) { return standard.Parse(reply) }
 
