@@ -12,4 +12,6 @@ var suites = []func(*bench){
 	upstreamRows,
 	mcpappRows,
 	hostRows,
+	channelRows,
+	tokenRows,
 }

@@ -6,5 +6,9 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		// Each command lives in the file of its name.
 		parseCommand(),
+		lintCommand(),
+		newCommand(),
+		promptCommand(),
+		fixturesCommand(),
 	}
 }
