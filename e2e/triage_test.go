@@ -42,15 +42,15 @@ func TestTriageFromClickToBriefing(t *testing.T) {
 	app := startBrowser(t).launchApp(t, triageSession(t, dir), "get_signals", nil, nil)
 	assert.Len(t, app.texts(".signal"), 14)
 
-	decideSignal(app, "releases-1", "keep", "1 kept")
-	decideSignal(app, "news-1", "keep", "2 kept")
+	decideSignal(app, "releases-1", "keep", "1 kept · 0 dropped")
+	decideSignal(app, "news-1", "keep", "2 kept · 0 dropped")
 	decideSignal(app, "news-2", "drop", "1 dropped")
-	decideSignal(app, "community-1", "keep", "3 kept")
+	decideSignal(app, "community-1", "keep", "3 kept · 1 dropped")
 	app.press(kb.Enter) // Undo has taken the place, and the focus, of Keep
 	app.waitText("2 kept · 1 dropped · 11 to review")
 	assert.Equal(t, []string{
-		"Faster checkout 1 of 3 kept", "Stock accuracy 0 of 3 kept", "Customer privacy 1 of 3 kept",
-		"Loyalty programme 0 of 0 kept", "No direct match 0 of 5 kept",
+		"Faster checkout 1 kept · 3 matched", "Stock accuracy 0 kept · 3 matched", "Customer privacy 1 kept · 3 matched",
+		"Loyalty programme 0 kept · 0 matched", "No direct match 0 kept · 5 matched",
 	}, app.texts(".chip"))
 
 	app.click(".chip:last-child")
@@ -86,11 +86,12 @@ func TestTriageIsAccessibleInEachDesign(t *testing.T) {
 	for _, look := range []struct {
 		design, theme, background string
 		width                     int64
+		pictured                  string // the tab that the docs show
 	}{
-		{"harbor", "light", "rgb(251, 253, 253)", 860},
-		{"harbor", "dark", "rgb(17, 24, 25)", 375},
-		{"ember", "light", "rgb(251, 246, 238)", 375},
-		{"ember", "dark", "rgb(29, 21, 17)", 860},
+		{"harbor", "light", "rgb(251, 253, 253)", 860, "news"},
+		{"harbor", "dark", "rgb(17, 24, 25)", 375, ""},
+		{"ember", "light", "rgb(251, 246, 238)", 375, ""},
+		{"ember", "dark", "rgb(29, 21, 17)", 860, "briefing"},
 	} {
 		name := "triage-" + look.design + "-" + look.theme
 		t.Run(name, func(t *testing.T) {
@@ -99,14 +100,16 @@ func TestTriageIsAccessibleInEachDesign(t *testing.T) {
 			swapTriageFile(t, dir, "DESIGN.md", "designs/"+look.design+".md")
 			app := b.launchApp(t, session, "get_signals", nil, &appHostOptions{Width: look.width, Context: map[string]any{"theme": look.theme}})
 			assert.Equal(t, look.background, evalIn[string](app.frame, "getComputedStyle(document.body).backgroundColor"))
-			decideSignal(app, "news-1", "keep", "1 kept")
-			decideSignal(app, "releases-1", "keep", "2 kept")
+			decideSignal(app, "news-1", "keep", "1 kept · 0 dropped")
+			decideSignal(app, "releases-1", "keep", "2 kept · 0 dropped")
 			decideSignal(app, "news-2", "drop", "1 dropped")
 			for _, tab := range []string{"news", "briefing"} {
 				app.click("#tab-" + tab)
 				assert.Empty(t, app.axeViolations(), tab)
 				assert.True(t, evalIn[bool](app.frame, "document.documentElement.scrollWidth <= innerWidth"), "%s fits the width", tab)
-				app.savePicture(name + "-" + tab)
+				if tab == look.pictured {
+					app.savePicture(name + "-" + tab)
+				}
 			}
 		})
 	}
@@ -130,6 +133,6 @@ func TestTriageFollowsItsCaseAndItsHost(t *testing.T) {
 	file := strings.ReplaceAll("---\ntitle: X\nfocus_areas: [{id: a, title: X, keywords: audit}]\n---\n", "X", markup)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "CUSTOMER_CASE.md"), []byte(file), 0o600))
 	app.clickButton("Refresh")
-	app.waitText(markup + " 0 of 2 kept")
+	app.waitText(markup + "\n0 kept · 2 matched")
 	assert.Empty(t, app.texts("img"))
 }

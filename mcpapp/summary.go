@@ -11,11 +11,12 @@ import (
 
 // Bounds on the text of a result. Whatever they cut is marked as cut.
 const (
-	summaryBytes  = 1500 // no line starts after this
+	summaryBytes  = 1500 // shared by the lists; no field starts after twice this
 	lineBytes     = 200  // no value starts after this on one line
 	stringBytes   = 120
-	summaryItems  = 10
+	summaryItems  = 50
 	summaryNested = 4
+	summaryFields = 200
 )
 
 // A member is one entry of a JSON object or array, not yet decoded.
@@ -54,7 +55,7 @@ type summary struct {
 // summarize outlines a JSON object for the model and for hosts without views:
 // a line for each field, and for the first items of each list.
 func summarize(data []byte) string {
-	fields, total := member{value: data, kind: jsonparser.Object}.members(lineBytes)
+	fields, total := member{value: data, kind: jsonparser.Object}.members(summaryFields)
 	if total == 0 {
 		return "No data."
 	}
@@ -132,7 +133,7 @@ func (s *summary) member(m member, depth int) {
 
 func (s *summary) nested(m member, depth int, opening, closing string) {
 	s.WriteString(opening)
-	entries, total := m.members(lineBytes / 4)
+	entries, total := m.members(summaryItems)
 	for i := range total {
 		if i > 0 {
 			s.WriteString(", ")

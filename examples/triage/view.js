@@ -84,7 +84,7 @@ function tabs(board) {
 /** @param {Area} area */
 const chip = ({ id, title, kept, matched }) =>
   h("button.chip", { key: id, "aria-pressed": filter === id, onclick: () => (filter = filter === id ? null : id) },
-    title, " ", h("span.tally", null, `${kept} of ${matched} kept`));
+    title, " ", h("span.tally", null, `${kept} kept · ${matched} matched`));
 
 /**
  * Undo takes over the button that was pressed, so that the focus stays put.
@@ -129,7 +129,7 @@ function signals(board) {
   if (!board.areas.some(({ id }) => id === filter)) filter = null;
   const shown = board.signals.filter((signal) => [allTab, signal.source].includes(tab) && (filter === null || isIn(signal, filter)));
   return [
-    h("div.aw-row", { role: "group", "aria-label": "Focus areas" }, board.areas.map(chip)),
+    h("div.chips", { role: "group", "aria-label": "Focus areas" }, board.areas.map(chip)),
     shown.length > 0 ? h("ul.signals", null, shown.map((signal) => card(board, signal))) : empty("No signal here matches this focus area."),
   ];
 }
