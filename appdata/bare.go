@@ -37,14 +37,11 @@ func (s *scanner) readBareKey() {
 		kind, i = fixMissingQuote, next
 		c, _ = s.punct(s.blank(i))
 	}
-	isMarker := c == ':' && s.firmEndAt(i) || s.firmEndAt(start)
 	switch {
 	case s.waiting():
 	case c == eof:
 		s.cutOff("the reply ends inside a key", len(s.src))
-	case s.firmEndAt(start):
-		s.readMarker()
-	case (c == ':' || c == '=') && name != "" && !isMarker && strings.Count(name, " ") < 4 && !strings.ContainsAny(name, "'`<"):
+	case (c == ':' || c == '=') && name != "" && strings.Count(name, " ") < 4 && !strings.ContainsAny(name, "'`<"):
 		s.bareKeys = true
 		s.note(kind, start)
 		s.keys = append(s.keys, key{hashKey(s.src, start, end), s.outAt(start), start})
@@ -132,7 +129,7 @@ func (s *scanner) bareAt(start int) bare {
 	b := bare{end: start, next: start}
 	inArray := s.top().closer == ']'
 	word, parens := start, 0 // where the latest word began; open parentheses
-	for {
+	for marks := 0; ; {
 		i := b.next
 		c, next := s.punct(i)
 		if isWord(c) {
@@ -140,8 +137,8 @@ func (s *scanner) bareAt(start int) bare {
 			continue
 		}
 		// A number or literal is whole in itself, so less is needed to end it.
-		whole := word == start && b.end == i && i-start < keyLimit && literal(s.src[start:i]) != ""
-		whole = whole || word == start && b.end == i && isDigit(s.before(i)) && isSpace(c) && literal(s.src[start:i]) != ""
+		whole := word == start && b.end == i && marks < 6 && literal(s.src[start:i]) != ""
+		marks++ // -1.5e-3 has three
 		b.stop = c
 		switch {
 		case c == eof || c == '\n' || isCloser(c) || c == ')' && parens == 0:

@@ -1,7 +1,6 @@
 package appdata
 
 import (
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -25,7 +24,6 @@ type block struct {
 	// 0. The rest of the block must then balance exactly to confirm it.
 	guessed    int
 	unbalanced bool
-	reopened   bool
 	bareKeys   bool // this block is in the habit of leaving keys unquoted
 	inProse    bool // there are no markers, so less is forgiven
 
@@ -38,13 +36,13 @@ type buffers struct {
 	stack   []frame
 	keys    []key
 	cuts    []span // output to leave out: members whose key is repeated later
-	repairs []Repair
+	notes   []note
 	scratch []byte
 	table   []uint64
 }
 
 func (b *buffers) emptied() buffers {
-	return buffers{b.out[:0], b.stack[:0], b.keys[:0], b.cuts[:0], b.repairs[:0], b.scratch, b.table}
+	return buffers{b.out[:0], b.stack[:0], b.keys[:0], b.cuts[:0], b.notes[:0], b.scratch, b.table}
 }
 
 // begin starts a block.
@@ -70,13 +68,13 @@ func (s *scanner) begin(h head) {
 			s.guess(h.prose) // the prose might have been a key
 		}
 	}
-	if len(s.repairs) == 0 {
+	if len(s.notes) == 0 {
 		s.noteInvisible(h.marked, h.body)
 	}
 }
 
-func (s *scanner) note(kind RepairKind, offset int) {
-	s.repairs = append(s.repairs, Repair{kind, offset})
+func (s *scanner) note(kind fix, offset int) {
+	s.notes = append(s.notes, newNote(kind, offset))
 }
 
 // noteInvisible notes a blank stretch that is more than JSON's white space.
@@ -140,15 +138,11 @@ func (s *scanner) harvest() reading {
 	if s.good == 0 {
 		return reading{}
 	}
-	cuts, repairs := s.cuts, s.repairs
+	cuts, notes := s.cuts, s.notes
 	for depth := range max(s.goodDepth, 1) {
-		cuts, repairs = s.dropRepeats(s.finishedKeys(depth), cuts, repairs)
+		cuts, notes = s.dropRepeats(s.finishedKeys(depth), cuts, notes)
 	}
-	byOffset := func(a, b Repair) int { return a.Offset - b.Offset }
-	repairs = append([]Repair(nil), repairs...)
-	if !slices.IsSortedFunc(repairs, byOffset) {
-		slices.SortStableFunc(repairs, byOffset)
-	}
+	repairs := repairsOf(notes)
 	if s.strict && len(repairs) > 0 {
 		reason := "strict mode forbids the repair " + string(repairs[0].Kind)
 		return reading{problem: problem{ErrMalformed, reason, repairs[0].Offset}}

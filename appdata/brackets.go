@@ -155,7 +155,7 @@ func (s *scanner) closeTop(next int) {
 		s.good, s.goodDepth, s.phase = s.outAt(s.pos), 0, inTail
 		return
 	}
-	s.cuts, s.repairs = s.dropRepeats(s.keys[top.keys:], s.cuts, s.repairs)
+	s.cuts, s.notes = s.dropRepeats(s.keys[top.keys:], s.cuts, s.notes)
 	s.keys, s.stack = s.keys[:top.keys], s.stack[:len(s.stack)-1]
 	s.commit()
 }

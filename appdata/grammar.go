@@ -11,7 +11,7 @@ const (
 	wantFirstElement                    // after [
 	wantElement                         // after a comma in an array
 	wantComma                           // after a value: a comma or a closer
-	wantCloser                          // only within readValid
+	wantCloser                          // only within readPlain
 )
 
 func (e expectation) key() bool { return e <= wantKey }
@@ -22,7 +22,7 @@ func (s *scanner) readBody() {
 		if s.str.open != 0 {
 			s.readQuoted()
 		} else {
-			s.readValid()
+			s.readPlain()
 			s.readToken()
 		}
 		if s.waiting() {
@@ -44,7 +44,10 @@ func (s *scanner) readToken() {
 		s.pos = next
 	case isCloser(c) || c == ')':
 		s.readCloser(c, next)
-	case !isWord(c) && c != '"' && c != '\'' && s.readAside(c, next):
+	case c == ':' && s.expect == wantColon:
+		s.readColon(c, next)
+	case c == s.markers.end.initial && (s.firmEndAt(i) && s.readMarker() || s.waiting()):
+	case !isWord(c) && c != '"' && c != '\'' && c != ',' && s.readAside(c, next):
 	case c == ',' || c == ';':
 		s.readComma(next)
 	case s.expect == wantColon:
@@ -97,11 +100,12 @@ func (s *scanner) readMarker() bool {
 	}
 	_, restart := s.headAt(i)
 	next, found := s.endingAt(i)
+	cut := s.cutMarkerAt(i)
 	switch {
 	case s.waiting():
 	case restart:
 		s.cutOff("another block begins inside the JSON", i)
-	case found == notEnding && s.cutMarkerAt(i), found == weakEnding && s.cutMarkerAt(i):
+	case cut:
 		s.cutOff("the reply ends inside the JSON", len(s.src))
 	case found == notEnding:
 		return false
@@ -172,9 +176,6 @@ func (s *scanner) supplyComma(c rune) {
 	case isKey, isOpener(c), apart && (top.closer == ']' || isQuote(c) || s.ranOut):
 		s.mend(fixMissingComma, s.pos, ",")
 		s.expect = top.another()
-	case isWord(c) && s.firmEndAt(s.pos):
-		s.readMarker()
-	case s.waiting():
 	default:
 		s.fail("a value is followed by neither a comma nor a closing bracket", s.pos)
 	}

@@ -24,6 +24,9 @@ func (s *scanner) headAt(i int) (h head, isBlock bool) {
 		return h, false
 	}
 	h = head{start: i, marked: marked, body: s.blank(marked)}
+	if found == fullOpening && isOpener(s.at(h.body)) {
+		return h, true
+	}
 	// The marker written as a comment of its own: <!-- APP_DATA -->.
 	if next, closed := s.endingAt(h.body); closed == weakEnding {
 		if after := s.blank(next); isOpener(s.at(after)) || s.fenceAt(after) > after {

@@ -79,22 +79,22 @@ func (s *scanner) mayRepeatAmongMany(keys []key) bool {
 	return false
 }
 
-// dropRepeats appends a cut and a repair for each member that a later one of
+// dropRepeats appends a cut and a note for each member that a later one of
 // the same object overrides.
-func (s *scanner) dropRepeats(keys []key, cuts []span, repairs []Repair) ([]span, []Repair) {
+func (s *scanner) dropRepeats(keys []key, cuts []span, notes []note) ([]span, []note) {
 	if !s.mayRepeat(keys) {
-		return cuts, repairs
+		return cuts, notes
 	}
 	latest := make(map[string]int)
 	for i, k := range keys {
 		name := s.keyName(k)
 		if earlier, ok := latest[name]; ok {
 			cuts = append(cuts, span{keys[earlier].out, keys[earlier+1].out})
-			repairs = append(repairs, Repair{fixRepeatedKey, k.at})
+			notes = append(notes, newNote(fixRepeatedKey, k.at))
 		}
 		latest[name] = i
 	}
-	return cuts, repairs
+	return cuts, notes
 }
 
 // keyName returns a key as a JSON decoder would see it.

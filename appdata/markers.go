@@ -85,6 +85,9 @@ const (
 
 func (s *scanner) openingAt(i int) (next int, found opening) {
 	m := &s.markers.open
+	if c := s.at(i); c == eof || !s.markers.starts[c] {
+		return i, notOpening
+	}
 	if s.has(i, m.text) {
 		return i + len(m.text), fullOpening
 	}

@@ -22,7 +22,7 @@ func (s *scanner) replace(next int, text string) {
 }
 
 // mend is replace, noted as a repair.
-func (s *scanner) mend(kind RepairKind, next int, text string) {
+func (s *scanner) mend(kind fix, next int, text string) {
 	s.note(kind, s.pos)
 	s.replace(next, text)
 }

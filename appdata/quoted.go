@@ -89,7 +89,7 @@ func (s *scanner) readQuoted() {
 		case closes(q.open, r):
 			s.readQuote(r, next)
 		case r == eof:
-			if s.final && !s.overran() {
+			if s.final && (q.inner+q.control == 0 || !s.overran()) {
 				q.open = 0
 				s.cutOff("the reply ends inside a string", len(s.src))
 			}
@@ -170,6 +170,9 @@ func (s *scanner) readControl(r rune) {
 // step is over.
 func (s *scanner) overran() bool {
 	q := &s.str
+	if fresh := s.src[q.checked:q.at]; !hasBracket(fresh) {
+		q.checked = q.at
+	}
 	for ; q.checked < q.at; q.checked++ {
 		switch c := rune(s.src[q.checked]); {
 		case isOpener(c):
@@ -189,6 +192,11 @@ func (s *scanner) overran() bool {
 		}
 	}
 	return false
+}
+
+// hasBracket is several times faster than strings.ContainsAny on long text.
+func hasBracket(text string) bool {
+	return strings.Contains(text, "{") || strings.Contains(text, "}") || strings.Contains(text, "[") || strings.Contains(text, "]")
 }
 
 // closeBefore ends a string that ran into the end marker. When the closers are
@@ -239,9 +247,9 @@ func (s *scanner) closeQuoted(to, next int) {
 
 func (s *scanner) noteDamage(before int) {
 	q := &s.str
-	for _, r := range [...]Repair{{fixInnerQuote, q.inner}, {fixControl, q.control}, {fixEscape, q.escape}} {
-		if r.Offset > 0 && r.Offset < before {
-			s.note(r.Kind, r.Offset)
+	for i, kind := range [...]fix{fixInnerQuote, fixControl, fixEscape} {
+		if at := [...]int{q.inner, q.control, q.escape}[i]; at > 0 && at < before {
+			s.note(kind, at)
 		}
 	}
 }

@@ -89,11 +89,14 @@ func (s *scanner) readInnerQuote(before, after rune, next int) {
 	}
 	written := strings.TrimRight(s.src[q.from:q.at], " \t\r\n")
 	separated := strings.HasSuffix(written, ",") || s.breaksLine(q.from+len(written), q.at)
+	content := strings.TrimSuffix(written, ",")
+	// A closer that the text never opened may be the text's or the JSON's.
+	separated = separated && (!strings.ContainsAny(content, "}]") || strings.ContainsAny(content, "{["))
 	switch {
 	case s.expect.key() && q.quotes == 0 && strings.HasSuffix(written, ":"): // {"name: "Pier"}
 		s.supplyQuote(q.from + len(written) - 1)
 	case isMember && q.quotes == 0 && separated && s.expect == wantValue:
-		s.supplyQuote(q.from + len(strings.TrimSuffix(written, ",")))
+		s.supplyQuote(q.from + len(content))
 	case isMember, !q.nested && q.quotes > 0 && closes(q.open, before):
 		q.open = 0
 		s.fail("it is unclear where a string ends", s.pos)

@@ -1,6 +1,9 @@
 package appdata
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Repair is one thing that was mended.
 type Repair struct {
@@ -37,27 +40,78 @@ func (r Repair) String() string { return fmt.Sprintf("%s at %d", r.Kind, r.Offse
 //	repeated-key       an earlier member dropped, because the last one wins
 type RepairKind string
 
+// fix is a RepairKind in one byte.
+type fix uint8
+
 const (
-	fixMarker        RepairKind = "marker"
-	fixMissingEnd    RepairKind = "missing-end"
-	fixFence         RepairKind = "fence"
-	fixStrayText     RepairKind = "stray-text"
-	fixEncoded       RepairKind = "encoded"
-	fixInvisible     RepairKind = "invisible"
-	fixComment       RepairKind = "comment"
-	fixPunctuation   RepairKind = "punctuation"
-	fixExtraComma    RepairKind = "extra-comma"
-	fixMissingComma  RepairKind = "missing-comma"
-	fixMissingColon  RepairKind = "missing-colon"
-	fixQuoteStyle    RepairKind = "quote-style"
-	fixMissingQuote  RepairKind = "missing-quote"
-	fixInnerQuote    RepairKind = "inner-quote"
-	fixControl       RepairKind = "control-character"
-	fixEscape        RepairKind = "invalid-escape"
-	fixUnquotedKey   RepairKind = "unquoted-key"
-	fixUnquotedValue RepairKind = "unquoted-value"
-	fixLiteral       RepairKind = "literal"
-	fixTuple         RepairKind = "tuple"
-	fixBracket       RepairKind = "bracket"
-	fixRepeatedKey   RepairKind = "repeated-key"
+	fixMarker fix = iota
+	fixMissingEnd
+	fixFence
+	fixStrayText
+	fixEncoded
+	fixInvisible
+	fixComment
+	fixPunctuation
+	fixExtraComma
+	fixMissingComma
+	fixMissingColon
+	fixQuoteStyle
+	fixMissingQuote
+	fixInnerQuote
+	fixControl
+	fixEscape
+	fixUnquotedKey
+	fixUnquotedValue
+	fixLiteral
+	fixTuple
+	fixBracket
+	fixRepeatedKey
 )
+
+var fixKinds = [...]RepairKind{
+	fixMarker:        "marker",
+	fixMissingEnd:    "missing-end",
+	fixFence:         "fence",
+	fixStrayText:     "stray-text",
+	fixEncoded:       "encoded",
+	fixInvisible:     "invisible",
+	fixComment:       "comment",
+	fixPunctuation:   "punctuation",
+	fixExtraComma:    "extra-comma",
+	fixMissingComma:  "missing-comma",
+	fixMissingColon:  "missing-colon",
+	fixQuoteStyle:    "quote-style",
+	fixMissingQuote:  "missing-quote",
+	fixInnerQuote:    "inner-quote",
+	fixControl:       "control-character",
+	fixEscape:        "invalid-escape",
+	fixUnquotedKey:   "unquoted-key",
+	fixUnquotedValue: "unquoted-value",
+	fixLiteral:       "literal",
+	fixTuple:         "tuple",
+	fixBracket:       "bracket",
+	fixRepeatedKey:   "repeated-key",
+}
+
+// note is a Repair in one word, since a reply may need one for every token.
+// Notes sort by offset.
+type note uint64
+
+func newNote(kind fix, offset int) note { return note(offset)<<8 | note(kind) }
+
+func (n note) kind() fix { return fix(n & 0xff) }
+
+// repairsOf returns notes in the order of the reply.
+func repairsOf(notes []note) []Repair {
+	if len(notes) == 0 {
+		return nil
+	}
+	if !slices.IsSorted(notes) {
+		notes = slices.Sorted(slices.Values(notes))
+	}
+	repairs := make([]Repair, len(notes))
+	for i, n := range notes {
+		repairs[i] = Repair{fixKinds[n.kind()], int(n >> 8)}
+	}
+	return repairs
+}

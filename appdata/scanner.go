@@ -16,7 +16,7 @@ const (
 	atStart     phase = iota // text.go
 	inReasoning              // text.go
 	inText                   // text.go; head.go decides where a block begins
-	inBody                   // valid.go, and grammar.go for whatever is not valid
+	inBody                   // plain.go, and grammar.go for whatever is not valid
 	inTail                   // tail.go
 	inSkipped                // skip.go: a block that is broken or encoded
 	afterBlock               // text.go
@@ -150,7 +150,7 @@ type progress struct{ blocks, start, good, repairs int }
 func (s *scanner) progress() progress {
 	switch {
 	case s.reading() && s.good > 0 && s.strict:
-		return progress{s.blocks, s.start, s.good, len(s.repairs)}
+		return progress{s.blocks, s.start, s.good, len(s.notes)}
 	case s.reading() && s.good > 0:
 		return progress{s.blocks, s.start, s.good, 0}
 	case s.reading() || s.phase == inSkipped || s.last.data == nil:

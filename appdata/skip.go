@@ -78,12 +78,12 @@ func (s *scanner) endSkipped(next int) {
 	// Offsets within the decoded text mean nothing in the reply.
 	got := inner.last
 	s.note(fixEncoded, s.body)
-	for _, r := range got.repairs {
-		if r.Kind != fixStrayText {
-			s.note(r.Kind, s.body)
+	for _, n := range inner.notes {
+		if n.kind() != fixStrayText {
+			s.note(n.kind(), s.body)
 		}
 	}
-	got.repairs, got.problem.offset = append([]Repair(nil), s.repairs...), s.body
+	got.repairs, got.problem.offset = repairsOf(s.notes), s.body
 	s.end(got, next)
 }
 

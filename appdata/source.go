@@ -63,12 +63,11 @@ func (s *source) before(i int) rune {
 }
 
 func (s *source) has(i int, literal string) bool {
-	for k := range len(literal) {
-		if s.at(i+k) != rune(literal[k]) {
-			return false
-		}
+	if i+len(literal) <= len(s.src) {
+		return s.src[i:i+len(literal)] == literal
 	}
-	return true
+	s.ranOut = s.ranOut || strings.HasPrefix(literal, s.src[min(i, len(s.src)):])
+	return false
 }
 
 // hasFold is has, ignoring the case of ASCII letters.
@@ -143,7 +142,10 @@ func isCloser(r rune) bool { return r == '}' || r == ']' }
 
 // isWord reports a letter or digit of any script.
 func isWord(r rune) bool {
-	return isLetter(r) || isDigit(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.L, unicode.N, unicode.M)
+	if r < utf8.RuneSelf {
+		return isLetter(r) || isDigit(r)
+	}
+	return unicode.Is(unicode.Han, r) || unicode.In(r, unicode.L, unicode.N, unicode.M)
 }
 
 func isInvisible(r rune) bool {

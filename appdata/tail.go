@@ -5,6 +5,10 @@ import "strings"
 // readTail takes one step from the JSON's last bracket toward the end marker.
 func (s *scanner) readTail() {
 	i := s.blank(s.pos)
+	if marker := s.markers.end.text; s.has(i, marker) {
+		s.readEnd(i, i+len(marker))
+		return
+	}
 	c, next := s.punct(i)
 	_, restart := s.headAt(i)
 	end, found := s.endingAt(i)
@@ -22,6 +26,7 @@ func (s *scanner) readTail() {
 		member = s.blank(next)
 	}
 	_, isKey := s.keyAt(member)
+	afterQuote, _ := s.char(next)
 	fence := s.closingFenceAt(i)
 	switch {
 	case s.waiting():
@@ -35,15 +40,15 @@ func (s *scanner) readTail() {
 	case fence > i:
 		s.code.withheld, s.code.owed = span{}, false
 		s.passOver(fixFence, i, fence)
-	case c == ',' || c == ';' || (isQuote(c) || c == '\\') && s.prose > 0 && i == s.pos && !isKey:
+	case c == ',' || c == ';' || (isQuote(c) || c == '\\') && s.prose > 0 && i == s.pos && !isWord(afterQuote):
 		s.passOver(fixStrayText, i, next)
 	default:
 		s.readTailProse(i)
 	}
 }
 
-func (s *scanner) passOver(kind RepairKind, from, next int) {
-	if n := len(s.repairs); n == 0 || s.repairs[n-1].Kind != kind || from > s.pos {
+func (s *scanner) passOver(kind fix, from, next int) {
+	if n := len(s.notes); n == 0 || s.notes[n-1].kind() != kind || from > s.pos {
 		s.note(kind, from)
 	}
 	s.pos = next
@@ -82,7 +87,7 @@ func (s *scanner) endUnmarked() {
 // If braces were doubled earlier too, either place could be the faulty one.
 func (s *scanner) reopen(comma int) {
 	earlier := strings.TrimRight(s.src[s.body:s.pos], "} \t\r\n")
-	if s.reopened || s.stack[0].closer != '}' || len(s.keys) == 0 || s.good == 0 || strings.Contains(earlier, "}}") {
+	if s.guessed > 0 || s.stack[0].closer != '}' || len(s.keys) == 0 || s.good == 0 || strings.Contains(earlier, "}}") {
 		s.fail("members follow the closing bracket", comma)
 		return
 	}
@@ -91,7 +96,7 @@ func (s *scanner) reopen(comma int) {
 	s.flush(s.pos)
 	s.good, s.goodDepth = s.good-1, 1
 	s.out = s.out[:s.good]
-	s.reopened, s.unbalanced, s.expect, s.phase = true, false, wantComma, inBody
+	s.unbalanced, s.expect, s.phase = false, wantComma, inBody
 }
 
 // readTailProse decides whether text after the JSON is a remark within the

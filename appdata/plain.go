@@ -2,11 +2,11 @@ package appdata
 
 import "math/bits"
 
-// readValid is the grammar's fast lane. It takes tokens for as long as they are
-// plainly valid JSON, and stops before any other: readToken accepts all that
+// readPlain is the grammar's fast lane. It takes tokens for as long as they need
+// no judgement, and stops before any other: readToken accepts all that
 // this does, and would do the same with it. It is one function because a call
 // for each token would cost a third of its speed.
-func (s *scanner) readValid() {
+func (s *scanner) readPlain() {
 	src, i, expect := s.src, s.pos, s.expect
 	shift := s.outAt(0)
 	inObject := len(s.stack) > 0 && s.top().closer == '}'
@@ -19,19 +19,22 @@ scan:
 			if i = skipSpace(src, i); i >= limit {
 				break scan
 			}
-			if src[i] != '"' {
-				if src[i] != '}' || expect != wantFirstKey {
+			if c := src[i]; c == '"' {
+				end := plainEnd(src, i+1)
+				if end >= limit || src[end] != '"' || src[end+1] != ':' {
 					break scan
 				}
+				s.keys = append(s.keys, key{hashKey(src, i+1, end), i + shift, i})
+				i = end + 2
+			} else if c == '}' && expect == wantFirstKey {
 				expect = wantCloser
 				continue
-			}
-			end := plainEnd(src, i+1)
-			if end >= limit || src[end] != '"' || src[end+1] != ':' {
+			} else if next := s.dialectKey(i, limit); next > i {
+				i, shift = next, s.outAt(0)
+			} else {
 				break scan
 			}
-			s.keys = append(s.keys, key{hashKey(src, i+1, end), i + shift, i})
-			i, expect = end+2, wantValue
+			expect = wantValue
 			fallthrough
 
 		case wantValue, wantFirstElement, wantElement:
@@ -49,15 +52,7 @@ scan:
 					}
 					end = plainEnd(src, end+size)
 				}
-				if end >= limit || src[end] != '"' {
-					break scan
-				}
-				// What follows must show that this quote is not part of the text.
-				if end++; src[end] == ',' {
-					if c := src[end+1]; inObject && c != '"' && c != '\n' && (c != ' ' || src[end+2] != '"') && (c != '\r' || src[end+2] != '\n') {
-						break scan
-					}
-				} else if !endsValue(src, end) {
+				if end++; end >= limit || src[end-1] != '"' || !endsText(src, end, inObject, '"') {
 					break scan
 				}
 			case '{', '[':
@@ -75,14 +70,11 @@ scan:
 				expect = wantCloser
 				continue
 			default:
-				if end = scalarEnd(src, i); end == i || end >= limit {
-					break scan
-				}
-				if src[end] == ',' {
-					if inObject && isDigit(rune(src[end+1])) {
-						break scan // perhaps 1,200
+				if end = scalarEnd(src, i); end == i {
+					if end = s.dialectValue(i, limit, inObject); end == i {
+						break scan
 					}
-				} else if !endsValue(src, end) {
+				} else if end >= limit || !endsScalar(src, end, inObject) {
 					break scan
 				}
 			}
@@ -121,6 +113,24 @@ scan:
 		}
 	}
 	s.pos, s.expect = i, expect
+}
+
+// endsText reports that what follows a quote, at i, shows it to be the closing
+// one: in an object, a comma alone could go on with a sentence.
+func endsText(src string, i int, inObject bool, quote byte) bool {
+	if src[i] != ',' {
+		return endsValue(src, i)
+	}
+	c := src[i+1]
+	return c == quote || !inObject || c == '\n' || c == ' ' && src[i+2] == quote || c == '\r' && src[i+2] == '\n' || c == '}' || startsName(src, i+1)
+}
+
+// endsScalar reports that a number or literal cannot go on at i, as 1,200 does.
+func endsScalar(src string, i int, inObject bool) bool {
+	if src[i] != ',' {
+		return endsValue(src, i)
+	}
+	return !inObject || src[i+1]-'0' > 9
 }
 
 func endsValue(src string, i int) bool {
