@@ -69,19 +69,35 @@ type peer struct {
 // race times ours against the peers and prints a line for each peer. With a
 // size in bytes it prints MB/s, and with zero the time of one operation.
 func (r *row) race(size int, ours op, peers ...peer) {
+	ns, theirs := r.timeAgainst(ours, peers)
+	for i, p := range peers {
+		r.printRatio(size, ns, theirs[i], p)
+	}
+}
+
+// raceFastest is race with a line for the fastest peer only.
+func (r *row) raceFastest(size int, ours op, peers ...peer) {
+	ns, theirs := r.timeAgainst(ours, peers)
+	fastest := slices.Index(theirs, slices.Min(theirs))
+	r.printRatio(size, ns, theirs[fastest], peers[fastest])
+}
+
+func (r *row) timeAgainst(ours op, peers []peer) (ns float64, theirs []float64) {
 	ops := []op{ours}
 	for _, p := range peers {
 		ops = append(ops, p.op)
 	}
-	ns := r.time(ops...)
-	for i, p := range peers {
-		ratio, target := ns[i+1]/ns[0], "-"
-		if p.target > 0 {
-			target = fmt.Sprintf(">= %.3gx", p.target)
-		}
-		printLine(r.name, speed(ns[0], size), speed(ns[i+1], size)+" "+p.name,
-			fmt.Sprintf("%.2fx", ratio), target, r.verdict(ratio >= p.target))
+	all := r.time(ops...)
+	return all[0], all[1:]
+}
+
+func (r *row) printRatio(size int, ours, theirs float64, p peer) {
+	ratio, target := theirs/ours, "-"
+	if p.target > 0 {
+		target = fmt.Sprintf(">= %.3gx", p.target)
 	}
+	printLine(r.name, speed(ours, size), speed(theirs, size)+" "+p.name,
+		fmt.Sprintf("%.2fx", ratio), target, r.verdict(ratio >= p.target))
 }
 
 // atMost prints a figure that has a ceiling and no peer.

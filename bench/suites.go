@@ -4,6 +4,7 @@ package main
 var suites = []func(*bench){
 	// In the order of the package map.
 	schemaRows,
+	appdataRows,
 	breakerRows,
 	retryRows,
 	sessionRows,
