@@ -101,7 +101,7 @@ func (v *verifier) read(r io.Reader) error {
 		if err != nil && !atEnd {
 			return err
 		}
-		line := bytes.TrimSpace(raw)
+		line := bytes.Trim(raw, " \t\r\n")
 		if v.torn = atEnd && len(line) > 0 && torn(line, v.last); !v.torn {
 			v.size += int64(len(raw))
 			v.unended = atEnd && len(raw) > 0

@@ -37,6 +37,11 @@ var secretText = regexp.MustCompile(strings.Join([]string{
 	`-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*`,
 }, "|"))
 
+// Text masks the secrets that can be told by their shape or their label.
+func Text(s string) string {
+	return secretText.ReplaceAllString(s, "${1}${2}${3}${5}"+mask+"${4}")
+}
+
 // Arguments returns raw as compact JSON of at most limit bytes, with secrets
 // masked and numbers exactly as written. Extra names more secret members.
 // When the whole is too long the largest members give way first, so that
@@ -79,7 +84,7 @@ func (r redactor) walk(value any) any {
 		if len(v) > r.limit {
 			return omitted(len(v))
 		}
-		return secretText.ReplaceAllString(v, "${1}${2}${3}${5}"+mask+"${4}")
+		return Text(v)
 	case []any:
 		for i := range v {
 			v[i] = r.walk(v[i])

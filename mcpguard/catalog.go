@@ -1,0 +1,101 @@
+package mcpguard
+
+import (
+	"context"
+	"iter"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// maxToolPages ends a listing whose cursors go round in a circle.
+const maxToolPages = 10_000
+
+// sdkHandler returns the SDK's own dispatcher, which serves a request from the
+// server of the request's session. Listing through it sees tools that a user's
+// middleware hides, and shows that middleware no request that nobody sent.
+var sdkHandler = sync.OnceValue(func() (handler mcp.MethodHandler) {
+	mcp.NewServer(&mcp.Implementation{}, nil).AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		handler = next
+		return next
+	})
+	return handler
+})
+
+// catalog finds a tool's definition. It asks the server each time, because the
+// SDK reports changes late or not at all, and a stale annotation is unsafe.
+type catalog struct {
+	next    mcp.MethodHandler
+	cursors sync.Map // tool name -> cursor of the page that it was last on
+}
+
+func newCatalog(next mcp.MethodHandler) *catalog { return &catalog{next: next} }
+
+// find returns the tool that req calls, or nil.
+func (c *catalog) find(ctx context.Context, req *mcp.CallToolRequest) *mcp.Tool {
+	if cursor, ok := c.cursors.Load(req.Params.Name); ok {
+		if tool := c.search(ctx, sdkHandler(), req, cursor.(string)); tool != nil {
+			return tool
+		}
+		c.cursors.Delete(req.Params.Name)
+	}
+	if tool := c.search(ctx, sdkHandler(), req, ""); tool != nil {
+		return tool
+	}
+	// Inner middleware may offer tools of its own, as a gateway does.
+	for _, tool := range listTools(ctx, c.next, req.Session, req.Extra, "") {
+		if tool.Name == req.Params.Name {
+			return tool
+		}
+	}
+	return nil
+}
+
+func (c *catalog) search(ctx context.Context, handler mcp.MethodHandler, req *mcp.CallToolRequest, from string) *mcp.Tool {
+	for cursor, tool := range listTools(ctx, handler, req.Session, req.Extra, from) {
+		if tool.Name == req.Params.Name {
+			if cursor != from {
+				c.cursors.Store(tool.Name, cursor)
+			}
+			return tool
+		}
+	}
+	return nil
+}
+
+// listTools yields each tool with the cursor of its page, up to any error.
+func listTools(ctx context.Context, handler mcp.MethodHandler, session *mcp.ServerSession, extra *mcp.RequestExtra, cursor string) iter.Seq2[string, *mcp.Tool] {
+	return func(yield func(string, *mcp.Tool) bool) {
+		for range maxToolPages {
+			req := &mcp.ListToolsRequest{Session: session, Extra: extra, Params: &mcp.ListToolsParams{Cursor: cursor}}
+			res, err := handler(ctx, methodListTools, req)
+			page, _ := res.(*mcp.ListToolsResult)
+			if err != nil || page == nil {
+				return
+			}
+			for _, tool := range page.Tools {
+				if !yield(cursor, tool) {
+					return
+				}
+			}
+			if cursor = page.NextCursor; cursor == "" {
+				return
+			}
+		}
+	}
+}
+
+// serverTools returns every tool that server has, whoever may see it.
+func serverTools(ctx context.Context, server *mcp.Server) ([]*mcp.Tool, error) {
+	transport, _ := mcp.NewInMemoryTransports()
+	session, err := server.Connect(ctx, transport, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	var tools []*mcp.Tool
+	for _, tool := range listTools(ctx, sdkHandler(), session, nil, "") {
+		tools = append(tools, tool)
+	}
+	return tools, nil
+}
