@@ -19,9 +19,12 @@ import (
 func (s *Schema) explain(failure *jsonschema.ValidationError, data any) []Problem {
 	problems := explainer{s, data}.problems(failure)
 	slices.SortStableFunc(problems, func(a, b Problem) int {
-		return cmp.Or(comparePointers(a.Pointer, b.Pointer), cmp.Compare(a.Expected, b.Expected))
+		return cmp.Or(comparePointers(a.Pointer, b.Pointer), cmp.Compare(a.Expected, b.Expected), cmp.Compare(b.Hint, a.Hint))
 	})
-	return slices.Compact(problems)
+	// Two rules may object to one value in the same words.
+	return slices.CompactFunc(problems, func(a, b Problem) bool {
+		return a.Pointer == b.Pointer && a.Expected == b.Expected && (a.Hint == b.Hint || a.Hint == "" || b.Hint == "")
+	})
 }
 
 // comparePointers orders list positions as numbers.
@@ -70,9 +73,17 @@ func (e explainer) problems(err *jsonschema.ValidationError) (list []Problem) {
 		return missingBeside(at, found, sch, k.Missing, k.Prop)
 	case *kind.AdditionalProperties:
 		for _, key := range k.Properties {
-			list = append(list, Problem{Pointer: at + pointer([]string{key}), Expected: "no such member",
+			list = append(list, Problem{Pointer: at + pointer([]string{key}), Expected: noSuchMember,
 				Found: describe(valueAt(found, []string{key})), Hint: spellingHint(key, sch)})
 		}
+	case *kind.PropertyNames:
+		// The library goes on writing to the slice that holds this location. Where
+		// that has left it naming another value, claim no place.
+		if object, _ := found.(map[string]any); !hasKey(object, k.Property) {
+			at = ""
+		}
+		list = append(list, Problem{Pointer: at, Expected: "only allowed member names", Found: "object",
+			Hint: "a member named " + quote(k.Property) + " is not allowed"})
 	default:
 		p := Problem{Pointer: at, Found: describe(found)}
 		p.Expected, p.Hint = expectation(k, found)
@@ -147,6 +158,11 @@ func valueAt(v any, tokens []string) any {
 	return v
 }
 
+func hasKey(object map[string]any, key string) bool {
+	_, ok := object[key]
+	return ok
+}
+
 func missing(at string, found any, sch *jsonschema.Schema, keys []string) (list []Problem) {
 	object, _ := found.(map[string]any)
 	for _, key := range keys {
@@ -177,7 +193,7 @@ func missingHint(object map[string]any, sch *jsonschema.Schema, key string, want
 		}
 		inner, isObject := object[other].(map[string]any)
 		_, isList := object[other].([]any)
-		if _, holds := inner[key]; holds {
+		if hasKey(inner, key) {
 			holders = append(holders, other)
 		} else if similar(other, key) {
 			return misnamed(other, key)
@@ -254,8 +270,6 @@ func expectation(k jsonschema.ErrorKind, found any) (expected, hint string) {
 		return "a multiple of " + decimal(k.Want), ""
 	case *kind.UniqueItems:
 		return "no repeated items", fmt.Sprintf("items %d and %d are equal", k.Duplicates[0], k.Duplicates[1])
-	case *kind.PropertyNames:
-		return "allowed member names", quote(k.Property) + " is not allowed"
 	case *kind.FalseSchema:
 		return "no value here", ""
 	case *kind.Not:

@@ -16,6 +16,7 @@ type field struct {
 	key      string
 	optional bool // omitempty or omitzero
 	quoted   bool // the "string" option
+	hidden   bool // kept out of the schema by jsonschema:"-"
 }
 
 // fields lists outer fields before embedded ones, which they hide.
@@ -60,7 +61,7 @@ func collectFields(t reflect.Type, outer []reflect.Type) fields {
 			}
 		case embedded || f.IsExported():
 			optional := slices.Contains(options, "omitempty") || slices.Contains(options, "omitzero")
-			fs = append(fs, field{f, cmp.Or(key, f.Name), optional, slices.Contains(options, "string")})
+			fs = append(fs, field{f, cmp.Or(key, f.Name), optional, slices.Contains(options, "string"), f.Tag.Get("jsonschema") == "-"})
 		}
 	}
 	return fs

@@ -135,7 +135,7 @@ func customSchema(t reflect.Type) *invopop.Schema {
 	switch {
 	case isRecord(t), implements[interface{ JSONSchema() *invopop.Schema }](t):
 		return nil
-	case implements[json.Marshaler](t):
+	case implements[json.Marshaler](t) && !writesItsFields(t):
 		return &invopop.Schema{}
 	case implements[json.Unmarshaler](t) && (t.Kind() != reflect.Struct || len(fieldsOf(t)) == 0):
 		return &invopop.Schema{}
@@ -143,6 +143,32 @@ func customSchema(t reflect.Type) *invopop.Schema {
 		return &invopop.Schema{Type: "string"}
 	}
 	return nil
+}
+
+// writesItsFields reports a struct whose MarshalJSON, tried on the zero value,
+// only adds to what encoding/json would write. Such a type keeps its schema.
+func writesItsFields(t reflect.Type) (ok bool) {
+	if t.Kind() != reflect.Struct || len(fieldsOf(t)) == 0 {
+		return false
+	}
+	defer func() { _ = recover() }() // the method need not expect a zero value
+	written := zeroJSON(t)
+	return written.is(kindObject) && !slices.ContainsFunc(fieldsOf(t), func(f field) bool {
+		got, want := written.get(f.key), zeroJSON(deref(f.Type))
+		if got == nil {
+			return !f.optional
+		}
+		return want != nil && !got.is(want.kind()|kindNull) && !want.is(kindNull)
+	})
+}
+
+// zeroJSON returns what the zero value of t marshals to, or nil.
+func zeroJSON(t reflect.Type) *value {
+	data, err := json.Marshal(reflect.New(t).Interface())
+	if err != nil || checkSyntax(data) != nil {
+		return nil
+	}
+	return new(parseTree(data))
 }
 
 func embeddedBuiltin(name string) *invopop.Schema {

@@ -171,3 +171,33 @@ func TestObject(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, `{"name":"A","title":"C"}`, string(data))
 }
+
+func TestCheckAsNeverMergesRepeatedKeys(t *testing.T) {
+	_, _, err := schema.CheckAs[order](appdata.Result{Data: []byte(`{"id":1,"state":"bogus","state":null}`)}, nil)
+	assert.Equal(t, "/state", problemsOf(t, err).Problems[0].Pointer)
+
+	grid, _, err := schema.CheckAs[schema.DataGrid](appdata.Result{Data: []byte(`{"data":[],"meta":{"page":2},"meta":{}}`)}, nil)
+	require.NoError(t, err)
+	assert.Zero(t, grid.Meta)
+}
+
+type tagged struct {
+	N int `json:"n"`
+}
+
+func (v tagged) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]any{"n": v.N, "kind": "tagged"})
+}
+
+type cents struct{ N int }
+
+func (cents) MarshalJSON() ([]byte, error) { return []byte(`"$0.00"`), nil }
+
+func TestForTypesThatMarshalThemselves(t *testing.T) {
+	_, _, err := schema.ReadAs[tagged](block(`{"m":1}`))
+	assert.Equal(t, "/n", problemsOf(t, err).Problems[0].Pointer)
+
+	s, err := schema.For[cents]()
+	require.NoError(t, err)
+	assert.NoError(t, s.Validate([]byte(`"$1.00"`)))
+}

@@ -125,4 +125,7 @@ func describe(v any) string {
 	return "object"
 }
 
-const nothing = "nothing"
+const (
+	nothing      = "nothing"
+	noSuchMember = "no such member"
+)

@@ -54,7 +54,7 @@ func (s *Schema) settle(res appdata.Result) (appdata.Result, error) {
 	if err == nil {
 		return res, nil
 	}
-	if errors.Is(err, ErrInvalid) && res.Outcome != appdata.Unmarked && s.mayRepair() && checkSyntax(res.Data) == nil {
+	if errors.Is(err, ErrInvalid) && res.Outcome != appdata.Unmarked && !s.parser.Strict() && checkSyntax(res.Data) == nil {
 		var m mender
 		root := parseTree(res.Data)
 		m.mend(&root, s.root)
@@ -64,13 +64,6 @@ func (s *Schema) settle(res appdata.Result) (appdata.Result, error) {
 		}
 	}
 	return reject(res, err)
-}
-
-// mayRepair reports whether the parser makes repairs, which a strict one does not.
-func (s *Schema) mayRepair() bool {
-	m := s.parser.Markers()
-	_, err := s.parser.Parse(m.Open + `{"a":1,}` + m.Close)
-	return err == nil
 }
 
 // reject takes the data out of a result that failed with err.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/big"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -61,10 +62,10 @@ func decodeAs[T any](res appdata.Result, err error) (zero T, _ appdata.Result, _
 func decode(data []byte, target any) error {
 	root, dst := parseTree(data), reflect.ValueOf(target).Elem()
 	if isRecord(dst.Type()) {
-		return assign(dst, &root, nil)
+		return assign(dst, &root, newPath())
 	}
 	var f fitter
-	if f.fit(&root, dst.Type(), nil); len(f.problems) > 0 {
+	if f.fit(&root, dst.Type(), newPath()); len(f.problems) > 0 {
 		return invalid(f.problems...)
 	}
 	dec := json.NewDecoder(bytes.NewReader(applyEdits(data, f.edits)))
@@ -74,8 +75,12 @@ func decode(data []byte, target any) error {
 		return nil
 	}
 	f = fitter{probe: true}
-	if f.fit(&root, dst.Type(), nil); len(f.problems) == 0 {
-		f.refuse(nil, &root, "a value for "+dst.Type().String(), err.Error())
+	if f.fit(&root, dst.Type(), newPath()); len(f.problems) == 0 {
+		var hint string
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			hint = fmt.Sprintf("see %q", mismatch.Field)
+		}
+		f.refuse(nil, &root, "a value for "+dst.Type().String(), hint)
 	}
 	return invalid(f.problems...)
 }
@@ -140,22 +145,36 @@ func (f *fitter) try(v *value, t reflect.Type, at path) {
 }
 
 func (f *fitter) fitStruct(v *value, fs fields, at path) {
+	seen := make([]*field, 0, 16)
 	for i := range v.kids {
 		kid := &v.kids[i]
-		key := kid.name()
-		switch field := fs.find(key); {
-		case field == nil:
-			for _, other := range fs {
-				// due_date for a missing dueDate would be dropped without a word.
-				if strings.EqualFold(key, other.key) || sameWords(key, other.key) && v.get(other.key) == nil {
-					f.refuse(append(at, member(key)), kid, "no such member", misnamed(key, other.key))
-					break
-				}
-			}
-		case field.Tag.Get("jsonschema") == "-":
-			f.refuse(append(at, member(key)), kid, "no such member", "")
+		field := fs.find(string(unquote(kid.key)))
+		if field == nil {
+			f.fitUnknown(kid, v, fs, at)
+			continue
+		}
+		switch at := append(at, member(field.key)); {
+		case slices.Contains(seen, field):
+			// The schema saw only the last, but encoding/json would merge them.
+			f.refuse(at, kid, "one member with this key", "")
+			continue
+		case field.hidden:
+			f.refuse(at, kid, noSuchMember, "")
 		case !field.quoted:
-			f.fit(kid, field.Type, append(at, member(key)))
+			f.fit(kid, field.Type, at)
+		}
+		seen = append(seen, field)
+	}
+}
+
+// fitUnknown refuses a member that encoding/json would take for a field, and
+// one that it would drop although it was meant for a field that is missing.
+func (f *fitter) fitUnknown(kid, parent *value, fs fields, at path) {
+	key := kid.name()
+	for _, field := range fs {
+		if strings.EqualFold(key, field.key) || sameWords(key, field.key) && parent.get(field.key) == nil {
+			f.refuse(append(at, member(key)), kid, noSuchMember, misnamed(key, field.key))
+			return
 		}
 	}
 }

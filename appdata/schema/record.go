@@ -129,7 +129,7 @@ func unmarshal(data []byte, target any) error {
 		return err
 	}
 	root := parseTree(data)
-	return assign(reflect.ValueOf(target).Elem(), &root, nil)
+	return assign(reflect.ValueOf(target).Elem(), &root, newPath())
 }
 
 func assign(dst reflect.Value, v *value, at path) error {
@@ -168,9 +168,14 @@ func assignRecord(dst reflect.Value, v *value, at path) error {
 	for i := range v.kids {
 		kid := &v.kids[i]
 		key := kid.name()
-		if f := fields.find(key); f == nil {
+		f := fields.find(key)
+		if f == nil {
 			extra = append(extra, Member{key, kid.decode()})
-		} else if err := assign(dst.FieldByIndex(f.Index), kid, append(at, member(key))); err != nil {
+			continue
+		}
+		field := dst.FieldByIndex(f.Index)
+		field.SetZero() // nothing may remain of an earlier member with this key
+		if err := assign(field, kid, append(at, member(key))); err != nil {
 			return err
 		}
 	}

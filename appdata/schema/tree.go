@@ -202,6 +202,9 @@ type step struct {
 	index int // negative for a member
 }
 
+// newPath has room to grow, so that a walk does not allocate at each step.
+func newPath() path { return make(path, 0, 16) }
+
 func member(key string) step { return step{key, -1} }
 
 var (

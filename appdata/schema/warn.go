@@ -22,7 +22,7 @@ func (s *Schema) Warnings(data []byte) []Problem {
 	var a adviser
 	root := parseTree(data)
 	for wanted := range strings.FieldsSeq(s.app.recommended) {
-		a.recommend(&root, s.root, strings.Split(wanted, "/"), nil)
+		a.recommend(&root, s.root, strings.Split(wanted, "/"), newPath())
 	}
 	if s.app.advise != nil {
 		s.app.advise(&a, &root)
