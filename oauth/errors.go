@@ -64,7 +64,7 @@ func (e *TokenError) Is(target error) bool {
 // provider has refused the client or the grant.
 func (e *TokenError) Temporary() bool {
 	switch {
-	case e.reauthorize:
+	case e.reauthorize, errors.Is(e.Err, ErrClosed):
 		return false
 	case e.Code == "temporarily_unavailable", e.Code == "server_error":
 		return true

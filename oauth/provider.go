@@ -32,7 +32,8 @@ func newProvider(config Config, opts Options) *provider {
 }
 
 // renew gets a token by the configured grant.
-func (p *provider) renew(ctx context.Context, refreshToken string) (*oauth2.Token, *TokenError) {
+func (p *provider) renew(ctx context.Context, refreshToken string) (_ *oauth2.Token, failure *TokenError) {
+	defer contain(&failure)
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
 	// Unlike oauth2.Config, this one lets a refresh carry Config.Params.

@@ -27,15 +27,16 @@ type renewal struct {
 	entry   *entry
 	flight  *flight
 	unsaved *write
+	closing bool // this flight is only a last try to save
 	worked  bool // this flight called the provider or saved its answer
 }
 
 func (r *renewal) run(ctx context.Context) {
-	for closing := false; ; {
+	for {
 		began := time.Now()
 		r.worked = false
 		a, failure := r.try(ctx)
-		if closing && r.unsaved != nil {
+		if r.closing && r.unsaved != nil {
 			r.abandon(failure)
 		}
 		r.publish(a, failure)
@@ -43,18 +44,13 @@ func (r *renewal) run(ctx context.Context) {
 		if r.unsaved == nil {
 			return
 		}
-		closing = !r.sleep(time.Until(failure.retryAt))
+		r.closing = !r.sleep(time.Until(failure.retryAt))
 	}
 }
 
 // try finishes an earlier write, and then finds or fetches a token.
 func (r *renewal) try(ctx context.Context) (a account, failure *TokenError) {
-	defer func() {
-		// No caller could recover a panic of the Store or Transport on this goroutine.
-		if p := recover(); p != nil {
-			failure = &TokenError{Err: fmt.Errorf("the renewal panicked: %v", p)}
-		}
-	}()
+	defer contain(&failure)
 	if r.unsaved != nil {
 		r.worked = true
 		if err := r.flush(ctx); err != nil && !errors.Is(err, ErrConflict) {
@@ -71,6 +67,8 @@ func (r *renewal) try(ctx context.Context) (a account, failure *TokenError) {
 		switch {
 		case stored.ID != r.flight.seen && stored.valid(now):
 			return stored, nil
+		case r.closing:
+			return a, &TokenError{Err: ErrClosed}
 		case now.After(deadline):
 			return a, &TokenError{Err: errors.New("another process is still renewing the token")}
 		case now.Before(stored.ClaimedUntil):
@@ -85,6 +83,14 @@ func (r *renewal) try(ctx context.Context) (a account, failure *TokenError) {
 		if a, failure = r.spend(ctx, stored, revision); failure == nil || !errors.Is(failure, ErrConflict) {
 			return a, failure
 		}
+	}
+}
+
+// contain turns a panic of the Store or the Transport, which no caller could
+// recover on this goroutine, into a failure.
+func contain(failure **TokenError) {
+	if p := recover(); p != nil {
+		*failure = &TokenError{Err: fmt.Errorf("the renewal panicked: %v", p)}
 	}
 }
 

@@ -18,9 +18,9 @@ func SameOrigin(a, b *url.URL) bool {
 	if a.Scheme == b.Scheme && a.Host == b.Host {
 		return true
 	}
-	// ToLower, unlike EqualFold, keeps "ſ" and "s" apart.
-	return strings.EqualFold(a.Scheme, b.Scheme) && port(a) == port(b) &&
-		strings.ToLower(a.Hostname()) == strings.ToLower(b.Hostname()) //nolint:staticcheck // see above
+	// Equal lengths keep case folding from taking a letter such as "ſ" for "s".
+	x, y := a.Hostname(), b.Hostname()
+	return strings.EqualFold(a.Scheme, b.Scheme) && port(a) == port(b) && len(x) == len(y) && strings.EqualFold(x, y)
 }
 
 func port(u *url.URL) string {

@@ -1,0 +1,73 @@
+package oauth_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"net/http"
+
+	"github.com/appweft/appweft/oauth"
+	"github.com/appweft/appweft/upstream/upstreamtest"
+)
+
+func Example() {
+	api, err := upstreamtest.New(nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer api.Close()
+	apiURL, tokenURL := api.URL, api.URL+upstreamtest.TokenPath
+	id, secret := upstreamtest.ClientID, upstreamtest.ClientSecret
+
+	source, err := oauth.New(oauth.Config{
+		Origins: []string{apiURL}, TokenURL: tokenURL, ClientID: id, ClientSecret: secret,
+	}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer source.Close()
+	client := &http.Client{Transport: &oauth.Transport{Tokens: source}}
+
+	for range 2 {
+		resp, err := client.Get(apiURL + "/me")
+		if err != nil {
+			log.Fatal(err)
+		}
+		resp.Body.Close()
+		fmt.Println(resp.Status, "with token", api.Stats().Tokens)
+		api.RevokeAccessTokens()
+	}
+	// Output:
+	// 200 OK with token 1
+	// 200 OK with token 2
+}
+
+func ExampleSource_StartDevice() {
+	api, err := upstreamtest.New(nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer api.Close()
+	config := api.Config()
+	config.Grant = oauth.PerPrincipal
+	source, err := oauth.New(*config, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer source.Close()
+	show := func(_, userCode string) { api.ApproveDevice(userCode, "editor") }
+
+	ctx := oauth.WithPrincipal(context.Background(), "editor")
+	code, err := source.StartDevice(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	show(code.VerificationURI, code.UserCode)
+	if err := source.WaitDevice(ctx, code); err != nil {
+		log.Fatal(err)
+	}
+
+	token, err := source.Token(ctx)
+	fmt.Println(token.Valid(), err)
+	// Output: true <nil>
+}
