@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/appweft/appweft/internal/principal"
+	"github.com/appweft/appweft/mcpguard/internal/catalog"
 )
 
 // A handler that decides access by itself can return these errors, wrapped or
@@ -146,9 +147,9 @@ func Authorize(tools map[string]Rule, fallback Rule) mcp.Middleware {
 		p.uniform = p.uniform && rule.open()
 	}
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
-		catalog := newCatalog(next)
+		known := catalog.New(next)
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			ctx, c := describe(ctx, req, catalog)
+			ctx, c := describe(ctx, req, known)
 			if r := p.ruleFor(method, req).check(ctx, c.caller); r != nil {
 				return r.answer(req)
 			}

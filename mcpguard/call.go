@@ -18,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/appweft/appweft/internal/principal"
+	"github.com/appweft/appweft/mcpguard/internal/catalog"
 )
 
 const (
@@ -50,19 +51,19 @@ type call struct {
 type callKey struct{}
 
 // describe returns the call that an outer piece made for req, or a new one.
-func describe(ctx context.Context, req mcp.Request, tools *catalog) (context.Context, *call) {
+func describe(ctx context.Context, req mcp.Request, tools *catalog.Catalog) (context.Context, *call) {
 	if c, ok := ctx.Value(callKey{}).(*call); ok && c.session == req.GetSession() {
 		return ctx, c
 	}
 	return newCall(ctx, req, tools, nil)
 }
 
-func newCall(ctx context.Context, req mcp.Request, tools *catalog, guard *Guard) (context.Context, *call) {
+func newCall(ctx context.Context, req mcp.Request, tools *catalog.Catalog, guard *Guard) (context.Context, *call) {
 	c := &call{id: requestID(header(req)), session: req.GetSession(), peer: peerOf(ctx, req), guard: guard}
 	c.identify(ctx, req)
 	ctx = principal.With(context.WithValue(ctx, callKey{}, c), c.caller.Principal)
 	if r, ok := req.(*mcp.CallToolRequest); ok {
-		c.tool = tools.find(ctx, r)
+		c.tool = tools.Find(ctx, r)
 	}
 	return ctx, c
 }
@@ -133,7 +134,7 @@ type toolStep func(ctx context.Context, c *call, req *mcp.CallToolRequest, next 
 
 // middleware applies s to tool calls, and lets other requests pass.
 func (s toolStep) middleware(next mcp.MethodHandler) mcp.MethodHandler {
-	tools := newCatalog(next)
+	tools := catalog.New(next)
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		r, ok := req.(*mcp.CallToolRequest)
 		if !ok {

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/appweft/appweft/mcpguard/health"
+	"github.com/appweft/appweft/mcpguard/internal/catalog"
 	"github.com/appweft/appweft/ratelimit"
 )
 
@@ -77,7 +78,7 @@ func (g *Guard) install() error {
 		return err
 	}
 	if !g.opts.DisableHealthTool {
-		tools, err := serverTools(context.Background(), g.server)
+		tools, err := catalog.All(context.Background(), g.server)
 		if err != nil {
 			return fmt.Errorf("mcpguard: listing tools: %w", err)
 		}
@@ -90,7 +91,7 @@ func (g *Guard) install() error {
 		for _, piece := range slices.Backward(pieces) {
 			guarded = piece(guarded)
 		}
-		tools := newCatalog(Recover(g.opts.Logger)(inner))
+		tools := catalog.New(Recover(g.opts.Logger)(inner))
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			if p := peerOf(ctx, req); p != nil && p.guard != g && g.sessions != nil {
 				return inner(ctx, method, req) // another Handler serves this server too

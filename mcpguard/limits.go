@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/appweft/appweft/mcpguard/internal/catalog"
 	"github.com/appweft/appweft/mcpguard/internal/redact"
 	"github.com/appweft/appweft/ratelimit"
 )
@@ -60,12 +61,12 @@ func crashed(ctx context.Context, logger *slog.Logger, method string, cause any)
 func Timeout(d time.Duration, tools map[string]time.Duration) mcp.Middleware {
 	d, tools = cmp.Or(d, defaultCallTimeout), maps.Clone(tools)
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
-		catalog := newCatalog(next)
+		known := catalog.New(next)
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			if isUpkeep(method) || method == methodListen {
 				return next(ctx, method, req)
 			}
-			ctx, c := describe(ctx, req, catalog)
+			ctx, c := describe(ctx, req, known)
 			limit := d
 			if c.tool != nil {
 				limit = cmp.Or(tools[c.tool.Name], d)
@@ -127,12 +128,12 @@ type limits struct {
 }
 
 func (l limits) middleware(next mcp.MethodHandler) mcp.MethodHandler {
-	catalog := newCatalog(next)
+	known := catalog.New(next)
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		if isUpkeep(method) {
 			return next(ctx, method, req)
 		}
-		ctx, c := describe(ctx, req, catalog)
+		ctx, c := describe(ctx, req, known)
 		switch err := l.allow(ctx, c); {
 		case err == nil:
 			return next(ctx, method, req)

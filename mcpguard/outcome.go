@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/appweft/appweft/breaker"
+	"github.com/appweft/appweft/mcpguard/internal/catalog"
 	"github.com/appweft/appweft/oauth"
 	"github.com/appweft/appweft/ratelimit"
 )
@@ -150,7 +151,7 @@ func outcomeOf(res mcp.Result, err error) string {
 // address or other internal. Any other error stays as its handler wrote it.
 func ExplainErrors() mcp.Middleware {
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
-		tools := newCatalog(next)
+		tools := catalog.New(next)
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			res, err := next(ctx, method, req)
 			cause := failureOf(res, err)

@@ -1,4 +1,6 @@
-package mcpguard
+// Package catalog reads the tool definitions of a server in this process, for
+// which the SDK has no method.
+package catalog
 
 import (
 	"context"
@@ -8,8 +10,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// maxToolPages ends a listing whose cursors go round in a circle.
-const maxToolPages = 10_000
+// MaxPages ends a listing whose cursors go round in a circle.
+const MaxPages = 10_000
 
 // sdkHandler returns the SDK's own dispatcher, which serves a request from the
 // server of the request's session. Listing through it sees tools that a user's
@@ -22,17 +24,18 @@ var sdkHandler = sync.OnceValue(func() (handler mcp.MethodHandler) {
 	return handler
 })
 
-// catalog finds a tool's definition. It asks the server each time, because the
+// Catalog finds a tool's definition. It asks the server each time, because the
 // SDK reports changes late or not at all, and a stale annotation is unsafe.
-type catalog struct {
+type Catalog struct {
 	next    mcp.MethodHandler
 	cursors sync.Map // tool name -> cursor of the page that it was last on
 }
 
-func newCatalog(next mcp.MethodHandler) *catalog { return &catalog{next: next} }
+// New returns a catalog for the middleware that wraps next.
+func New(next mcp.MethodHandler) *Catalog { return &Catalog{next: next} }
 
-// find returns the tool that req calls, or nil.
-func (c *catalog) find(ctx context.Context, req *mcp.CallToolRequest) *mcp.Tool {
+// Find returns the tool that req calls, or nil.
+func (c *Catalog) Find(ctx context.Context, req *mcp.CallToolRequest) *mcp.Tool {
 	if cursor, ok := c.cursors.Load(req.Params.Name); ok {
 		if tool := c.search(ctx, sdkHandler(), req, cursor.(string)); tool != nil {
 			return tool
@@ -51,7 +54,7 @@ func (c *catalog) find(ctx context.Context, req *mcp.CallToolRequest) *mcp.Tool 
 	return nil
 }
 
-func (c *catalog) search(ctx context.Context, handler mcp.MethodHandler, req *mcp.CallToolRequest, from string) *mcp.Tool {
+func (c *Catalog) search(ctx context.Context, handler mcp.MethodHandler, req *mcp.CallToolRequest, from string) *mcp.Tool {
 	for cursor, tool := range listTools(ctx, handler, req.Session, req.Extra, from) {
 		if tool.Name == req.Params.Name {
 			if cursor != from {
@@ -66,9 +69,9 @@ func (c *catalog) search(ctx context.Context, handler mcp.MethodHandler, req *mc
 // listTools yields each tool with the cursor of its page, up to any error.
 func listTools(ctx context.Context, handler mcp.MethodHandler, session *mcp.ServerSession, extra *mcp.RequestExtra, cursor string) iter.Seq2[string, *mcp.Tool] {
 	return func(yield func(string, *mcp.Tool) bool) {
-		for range maxToolPages {
+		for range MaxPages {
 			req := &mcp.ListToolsRequest{Session: session, Extra: extra, Params: &mcp.ListToolsParams{Cursor: cursor}}
-			res, err := handler(ctx, methodListTools, req)
+			res, err := handler(ctx, "tools/list", req)
 			page, _ := res.(*mcp.ListToolsResult)
 			if err != nil || page == nil {
 				return
@@ -85,8 +88,8 @@ func listTools(ctx context.Context, handler mcp.MethodHandler, session *mcp.Serv
 	}
 }
 
-// serverTools returns every tool that server has, whoever may see it.
-func serverTools(ctx context.Context, server *mcp.Server) ([]*mcp.Tool, error) {
+// All returns every tool that server has, whoever may see it.
+func All(ctx context.Context, server *mcp.Server) ([]*mcp.Tool, error) {
 	transport, _ := mcp.NewInMemoryTransports()
 	session, err := server.Connect(ctx, transport, nil)
 	if err != nil {
