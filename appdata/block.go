@@ -8,7 +8,6 @@ import (
 // block is the state of the block being read.
 type block struct {
 	head
-	buffers
 	expect expectation
 	str    quoted
 
@@ -41,13 +40,15 @@ type buffers struct {
 	table   []uint64
 }
 
-func (b *buffers) emptied() buffers {
-	return buffers{b.out[:0], b.stack[:0], b.keys[:0], b.cuts[:0], b.notes[:0], b.scratch, b.table}
+func (b *buffers) reset() {
+	b.out, b.stack, b.keys, b.cuts, b.notes = b.out[:0], b.stack[:0], b.keys[:0], b.cuts[:0], b.notes[:0]
 }
 
 // begin starts a block.
 func (s *scanner) begin(h head) {
-	s.block = block{head: h, buffers: s.emptied(), copied: h.body, expect: wantValue}
+	s.block = block{}
+	s.head, s.copied, s.expect = h, h.body, wantValue
+	s.reset()
 	s.pos, s.phase = h.body, inBody
 	s.code.owed = s.code.owed || h.fence > 0
 	if h.fault != "" {

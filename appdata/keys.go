@@ -12,13 +12,15 @@ type key struct {
 	out, at int // where it begins in the output and in the reply
 }
 
+const golden = 0x9e3779b97f4a7c15 // multiplying by it spreads bits well
+
 // hashKey mixes the length and both ends of text[from:to]. Different hashes
 // prove keys different; equal ones are settled by comparing the keys.
 func hashKey(text string, from, to int) uint64 {
 	n := to - from
 	switch {
 	case n >= 8:
-		return load(text, from)*0x9e3779b97f4a7c15 + load(text, to-8) + uint64(n)
+		return load(text, from)*golden + load(text, to-8) + uint64(n)
 	case from+8 <= len(text):
 		return load(text, from) & (1<<(8*n&63) - 1)
 	}
@@ -45,15 +47,19 @@ func (s *scanner) finishedKeys(depth int) []key {
 
 // mayRepeat reports whether two keys have the same hash.
 func (s *scanner) mayRepeat(keys []key) bool {
-	if len(keys) > 12 {
+	if len(keys) > 24 {
 		return s.mayRepeatAmongMany(keys)
 	}
-	for i := 1; i < len(keys); i++ {
-		for _, earlier := range keys[:i] {
-			if earlier.hash == keys[i].hash {
+	var seen uint64 // one bit for each hash, to spare most comparisons
+	for i := range keys {
+		hash := keys[i].hash
+		bit := uint64(1) << (hash * golden >> 58)
+		for j := 0; seen&bit != 0 && j < i; j++ {
+			if keys[j].hash == hash {
 				return true
 			}
 		}
+		seen |= bit
 	}
 	return false
 }

@@ -32,8 +32,11 @@ type marker struct {
 type markerSet struct {
 	open, end  marker
 	vocabulary []string // the words that a misremembered end marker is made of
-	// Bytes worth a closer look: in visible text, in a block, and in a Stream.
-	textStops, starts, wake [256]bool
+	// Bytes worth a closer look.
+	textStops [256]bool // in visible text
+	lateStops [256]bool // in text after a block whose end marker may yet come
+	starts    [256]bool // in a block
+	wake      [256]bool // see Stream
 }
 
 func newMarkerSet(m Markers) (markerSet, error) {
@@ -50,6 +53,7 @@ func newMarkerSet(m Markers) (markerSet, error) {
 	return markerSet{
 		open: open, end: end, vocabulary: vocabulary,
 		textStops: byteSet(m.Open[:1] + "&\\`~"),
+		lateStops: byteSet(m.Open[:1] + m.Close[:1] + "&\\`~"),
 		starts:    byteSet(m.Open[:1] + m.Close[:1] + (end.trail + ":")[:1] + "&\\"),
 		wake:      byteSet("}]" + m.Close[len(m.Close)-1:]),
 	}, nil

@@ -10,8 +10,8 @@ func (s *scanner) readPlain() {
 	src, i, expect := s.src, s.pos, s.expect
 	shift := s.outAt(0)
 	inObject := len(s.stack) > 0 && s.top().closer == '}'
-	// Each token is judged by up to three bytes after it.
-	limit := len(src) - 3
+	// This leaves room to load a word at a token, and to judge what follows one.
+	limit := len(src) - 9
 scan:
 	for {
 		switch expect {
@@ -20,11 +20,18 @@ scan:
 				break scan
 			}
 			if c := src[i]; c == '"' {
-				end := plainEnd(src, i+1)
-				if end >= limit || src[end] != '"' || src[end+1] != ':' {
+				// A short key is its own hash.
+				hash := load(src, i+1)
+				n := bits.TrailingZeros64(specials(hash)) >> 3
+				end := i + 1 + n
+				if hash &= 1<<(8*n&63) - 1; n == 8 {
+					end = plainEnd(src, end)
+					hash = hashKey(src, i+1, end)
+				}
+				if end >= limit || src[end:end+2] != `":` {
 					break scan
 				}
-				s.keys = append(s.keys, key{hashKey(src, i+1, end), i + shift, i})
+				s.keys = append(s.keys, key{hash, i + shift, i})
 				i = end + 2
 			} else if c == '}' && expect == wantFirstKey {
 				expect = wantCloser
@@ -44,7 +51,12 @@ scan:
 			end := 0
 			switch c := src[i]; c {
 			case '"':
-				end = plainEnd(src, i+1)
+				for end = i + 1; end < limit; end += 8 {
+					if found := specials(load(src, end)); found != 0 {
+						end += bits.TrailingZeros64(found) >> 3
+						break
+					}
+				}
 				for end < limit && src[end] == '\\' {
 					size := escapeSize(src[end:])
 					if size == 0 {
@@ -52,7 +64,7 @@ scan:
 					}
 					end = plainEnd(src, end+size)
 				}
-				if end++; end >= limit || src[end-1] != '"' || !endsText(src, end, inObject, '"') {
+				if end++; end >= limit || src[end-1] != '"' || src[end:end+2] != `,"` && !endsText(src, end, inObject, '"') {
 					break scan
 				}
 			case '{', '[':
@@ -63,6 +75,13 @@ scan:
 				s.stack = append(s.stack, f)
 				i, expect, inObject = i+1, f.first(), c == '{'
 				continue
+			case '1', '2', '3', '4', '5', '6', '7', '8', '9':
+				if end = digitsEnd(src, i+1); end < limit && src[end] != ',' {
+					end = numberEnd(src, i)
+				}
+				if end == i || end >= limit || !endsScalar(src, end, inObject) {
+					break scan
+				}
 			case ']':
 				if expect != wantFirstElement {
 					break scan
@@ -136,95 +155,4 @@ func endsScalar(src string, i int, inObject bool) bool {
 func endsValue(src string, i int) bool {
 	c := src[i]
 	return c == '}' || c == ']' || c == '\n' || c == '\r' && src[i+1] == '\n'
-}
-
-// load returns eight bytes of text as one word, which compiles to a single move.
-func load(text string, i int) uint64 {
-	b := text[i : i+8]
-	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
-}
-
-const (
-	eachByte = 0x0101010101010101
-	highBits = 0x80 * eachByte
-)
-
-// plainEnd returns the offset of the first quote, backslash or control
-// character from i on. It tests eight bytes at a time.
-func plainEnd(text string, i int) int {
-	for ; i+8 <= len(text); i += 8 {
-		w := load(text, i)
-		// Flipping bit 1 turns the quote into 0x20 and keeps controls below it.
-		low, backslash := w^2*eachByte, w^'\\'*eachByte
-		if found := ((low - 0x21*eachByte) | (backslash - eachByte)) &^ w & highBits; found != 0 {
-			return i + bits.TrailingZeros64(found)>>3
-		}
-	}
-	for i < len(text) && text[i] >= ' ' && text[i] != '"' && text[i] != '\\' {
-		i++
-	}
-	return i
-}
-
-func skipSpace(text string, i int) int {
-	if i < len(text) && text[i] > ' ' {
-		return i
-	}
-	return skipIndent(text, i)
-}
-
-func skipIndent(text string, i int) int {
-	for i < len(text) && isSpace(rune(text[i])) {
-		if i++; i+8 <= len(text) {
-			i += bits.TrailingZeros64(load(text, i)^' '*eachByte) >> 3
-		}
-	}
-	return i
-}
-
-// scalarEnd returns the offset after the JSON number, true, false or null at
-// i, or i if there is none.
-func scalarEnd(text string, i int) int {
-	switch rest := text[i:]; {
-	case len(rest) > 0 && rest[0] <= '9':
-		return numberEnd(text, i)
-	case len(rest) >= 4 && (rest[:4] == "true" || rest[:4] == "null"):
-		return i + 4
-	case len(rest) >= 5 && rest[:5] == "false":
-		return i + 5
-	}
-	return i
-}
-
-func numberEnd(text string, start int) int {
-	i := start
-	if text[i] == '-' {
-		i++
-	}
-	end := digitsEnd(text, i)
-	if end == i || text[i] == '0' && end > i+1 {
-		return start
-	}
-	if end < len(text) && text[end] == '.' {
-		if i, end = end+1, digitsEnd(text, end+1); end == i {
-			return start
-		}
-	}
-	if end < len(text) && text[end]|0x20 == 'e' {
-		if i = end + 1; i < len(text) && (text[i] == '+' || text[i] == '-') {
-			i++
-		}
-		if end = digitsEnd(text, i); end == i {
-			return start
-		}
-	}
-	return end
-}
-
-func digitsEnd(text string, i int) int {
-	for i < len(text) && text[i]-'0' <= 9 {
-		i++
-	}
-	return i
 }

@@ -25,18 +25,22 @@ const (
 // scanner is the one reader behind Parse and Stream. It stops wherever the
 // input runs out and goes on when there is more.
 type scanner struct {
-	source
 	*Parser
+	reply
+	block // the block being read
+	buffers
+}
+
+// reply is the state that lasts for a whole reply.
+type reply struct {
+	source
 	phase phase
 	pos   int // everything before it is decided
 
-	text      excerpt
-	reasoning excerpt
-	// afterReasoning is where the reply proper begins.
-	afterReasoning int
-	code           codeState
+	text, reasoning excerpt
+	afterReasoning  int
+	code            codeState
 
-	block          // the block being read
 	last   reading // the latest finished block
 	blocks int     // how many have finished
 	// endOwed is where the latest block stopped without its end marker, or 0.
@@ -64,9 +68,9 @@ func (s *scanner) release() {
 	if len(s.src) > 4<<20 {
 		return
 	}
-	buffers, text := s.emptied(), s.text.joined[:0]
-	*s = scanner{}
-	s.buffers, s.text.joined = buffers, text
+	text := s.text.joined[:0]
+	s.reply = reply{}
+	s.text.joined = text
 	scanners.Put(s)
 }
 
@@ -107,15 +111,15 @@ func (s *scanner) frontier() int {
 	return s.pos
 }
 
-// result scans to the end of reply, which tooLong says was cut at the limit.
-func (s *scanner) result(reply string, tooLong bool) (Result, error) {
-	s.src, s.final = reply, !tooLong
+// result scans to the end of src, which tooLong says was cut at the limit.
+func (s *scanner) result(src string, tooLong bool) (Result, error) {
+	s.src, s.final = src, !tooLong
 	s.run()
-	res := Result{Text: s.text.since(reply, 0), Reasoning: s.reasoning.since(reply, 0)}
+	res := Result{Text: s.text.since(src, 0), Reasoning: s.reasoning.since(src, 0)}
 	got, outcome := s.last, Exact
 	switch {
 	case tooLong:
-		got = reading{problem: problem{ErrLimit, fmt.Sprintf("the reply is longer than MaxBytes (%d)", s.maxBytes), len(reply)}}
+		got = reading{problem: problem{ErrLimit, fmt.Sprintf("the reply is longer than MaxBytes (%d)", s.maxBytes), len(src)}}
 	case s.blocks == 0:
 		if got, outcome = s.unmarked(), Unmarked; got.data == nil && got.problem.err == nil {
 			return res, ErrNoData
@@ -129,7 +133,7 @@ func (s *scanner) result(reply string, tooLong bool) (Result, error) {
 			res.Outcome = Incomplete
 		}
 	}
-	return res, got.problem.in(reply)
+	return res, got.problem.in(src)
 }
 
 func (s *scanner) reading() bool { return s.phase == inBody || s.phase == inTail }

@@ -145,7 +145,8 @@ func isWord(r rune) bool {
 	if r < utf8.RuneSelf {
 		return isLetter(r) || isDigit(r)
 	}
-	return unicode.Is(unicode.Han, r) || unicode.In(r, unicode.L, unicode.N, unicode.M)
+	// The commonest Cyrillic letters and ideographs spare a table search.
+	return 'А' <= r && r <= 'я' || '一' <= r && r <= '龥' || unicode.In(r, unicode.L, unicode.N, unicode.M)
 }
 
 func isInvisible(r rune) bool {

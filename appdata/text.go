@@ -47,6 +47,10 @@ func (s *scanner) show(to int) {
 var reasoningTags = [...]string{"think>", "thinking>"}
 
 func (s *scanner) readStart() {
+	if isLetter(s.at(s.pos)) {
+		s.phase, s.afterReasoning = inText, s.pos
+		return
+	}
 	if s.pos == 0 && s.has(0, bom) {
 		s.pos = len(bom)
 	}
@@ -101,13 +105,11 @@ type codeState struct {
 }
 
 func (s *scanner) readText() {
-	stops := s.markers.textStops[:]
+	stops := &s.markers.textStops
 	if s.endOwed > 0 {
-		late := s.markers.textStops
-		late[s.markers.end.text[0]] = true
-		stops = late[:]
+		stops = &s.markers.lateStops
 	}
-	i := skipTo(s.src, s.pos, (*[256]bool)(stops))
+	i := skipTo(s.src, s.pos, stops)
 	if i == len(s.src) {
 		s.show(s.wholeCharacters())
 		s.ranOut = true
