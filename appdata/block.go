@@ -149,7 +149,7 @@ func (s *scanner) harvest() reading {
 		return reading{problem: problem{ErrMalformed, reason, repairs[0].Offset}}
 	}
 	data := s.output(cuts)
-	if !utf8.Valid(data) {
+	if !validUTF8(data) {
 		return reading{problem: problem{ErrMalformed, "the data is not valid UTF-8", s.firstInvalidByte()}}
 	}
 	return reading{data: data, repairs: repairs}

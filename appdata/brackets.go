@@ -1,6 +1,7 @@
 package appdata
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 )
@@ -116,20 +117,11 @@ func (s *scanner) readCloser(c rune, next int) {
 // closeTuple refuses (5), which may be a number, a negative amount or a remark.
 func (s *scanner) closeTuple(next int) {
 	s.flush(s.pos)
-	if content := s.out[s.top().out:]; !s.empty() && !containsComma(content) {
+	if content := s.out[s.top().out:]; !s.empty() && bytes.LastIndexByte(content, ',') < 0 {
 		s.fail("a value stands alone in parentheses", s.pos)
 		return
 	}
 	s.closeTop(next)
-}
-
-func containsComma(json []byte) bool {
-	for i := len(json) - 1; i >= 0; i-- {
-		if json[i] == ',' {
-			return true
-		}
-	}
-	return false
 }
 
 // closeTop closes the innermost bracket, for the reply from pos to next.
