@@ -20,8 +20,12 @@ import { readNumber, records, textOf } from "./values.js";
 
 /** @typedef {{ticks: number[], at: (value: number) => number}} Scale */
 
-const period =
-  /^((jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?|(mon|tue|wed|thu|fri|sat|sun)(day|sday|nesday|rsday|urday)?|[qhw]\d+|week|day|(19|20)\d\d|\d\d?:\d\d)\b/i;
+/** Labels that name a month, a weekday, or a numbered period. */
+const periods = [
+  /^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b/i,
+  /^(mon|tue|wed|thu|fri|sat|sun)(day|sday|nesday|rsday|urday)?\b/i,
+  /^([qhw]\d+|week|day|(19|20)\d\d|\d\d?:\d\d)\b/i,
+];
 const maxColumns = 12;
 const maxBars = 60;
 
@@ -90,7 +94,10 @@ function line(points, { at }, xs) {
     h("path.line", { d: drawn.map((run) => `M${run[0]}L${run.join(" ")}`).join("") }));
 }
 
-/** Returns the parts of a date that tell the points apart. @param {Point[]} points @param {number} span @returns {Intl.DateTimeFormatOptions} */
+/**
+ * Returns the parts of a date that tell the points apart.
+ * @param {Point[]} points @param {number} span @returns {Intl.DateTimeFormatOptions}
+ */
 function axisFormat(points, span) {
   const day = 864e5;
   if (span > 300 * day) return { month: "short", year: "numeric" };
@@ -98,6 +105,11 @@ function axisFormat(points, span) {
   const timed = span < 7 * day && points.some(({ wall = 0 }) => wall % day !== 0);
   return { month: "short", day: "numeric", hour: timed ? "numeric" : undefined };
 }
+
+/** Names the point under the pointer, without leaving the plot. @param {Point} point @param {Scale} scale @param {number} x */
+const tip = ({ label, value, text }, { at }, x) =>
+  h("span.tip", { style: { left: `${x}%`, bottom: `${at(value || 0)}%`, translate: `${-x}% -8px` } },
+    `${label}: `, h("b", null, text));
 
 /** Draws the axes around columns or a line. @param {Point[]} points @param {Scale} scale */
 function plot(points, scale) {
@@ -111,7 +123,6 @@ function plot(points, scale) {
   const room = 2 + 1.2 * captions.reduce((most, { length }) => Math.max(most, length), 0);
   let free = -Infinity;
   const labelled = [...xs.keys()].filter((i) => xs[i] >= free && (few || xs[i] < 96) && (free = xs[i] + room));
-  const point = points[pointed];
   /** @param {any} event */
   function onpointermove({ currentTarget, clientX }) {
     const { left, width } = currentTarget.getBoundingClientRect();
@@ -119,12 +130,14 @@ function plot(points, scale) {
     pointed = xs.reduce((best, at, i) => (Math.abs(at - x) < Math.abs(xs[best] - x) ? i : best), 0);
   }
   const summary = `Chart of ${count} values, from ${points[0].label} to ${points[count - 1].label}. The table lists them.`;
-  return h("div.plot", { role: "img", "aria-label": summary, onpointermove, onpointerleave: () => (pointed = -1) },
-    scale.ticks.map((tick) => h("div.tick", { class: tick === 0 && "zero", style: { bottom: `${scale.at(tick)}%` } }, h("span", null, short.format(tick)))),
+  const pointer = { onpointermove, onpointerdown: onpointermove, onmouseleave: () => (pointed = -1) };
+  return h("div.plot", { role: "img", "aria-label": summary, ...pointer },
+    scale.ticks.map((tick) =>
+      h("div.tick", { class: tick === 0 && "zero", style: { bottom: `${scale.at(tick)}%` } },
+        h("span", null, short.format(tick)))),
     (few ? columns : line)(points, scale, xs),
     labelled.map((i) => h("span.label", { style: { left: `${xs[i]}%` } }, captions[i])),
-    point && h("span.tip", { style: { left: `${xs[pointed]}%`, bottom: `${scale.at(point.value || 0)}%`, translate: `${-xs[pointed]}% -8px` } },
-      `${point.label}: `, h("b", null, point.text)));
+    points[pointed] && tip(points[pointed], scale, xs[pointed]));
 }
 
 /** @param {Point[]} points */
@@ -137,13 +150,15 @@ const table = (points) =>
 
 /** @param {Point[]} points */
 function chart(points) {
-  const overTime = points.every(({ time, label }) => !isNaN(time) || period.test(label));
+  const overTime = points.every(({ time, label }) => !isNaN(time) || periods.some((period) => period.test(label)));
   // A line through categories would suggest a trend that is not there.
   const drawable = points.some(({ value }) => !isNaN(value)) && (overTime || points.length <= maxBars);
   /** @param {string} label @param {boolean} mode */
   const choice = (label, mode) => h("button", { "aria-pressed": asTable === mode, onclick: () => (asTable = mode) }, label);
   return h("section.aw-card.chart", null,
-    h("div.aw-row", null, h("h2.aw-grow", null, overTime ? "Over time" : "Breakdown"), drawable && [choice("Chart", false), choice("Table", true)]),
+    h("div.aw-row", null,
+      h("h2.aw-grow", null, overTime ? "Over time" : "Breakdown"),
+      drawable && [choice("Chart", false), choice("Table", true)]),
     asTable || !drawable ? table(points) : (overTime ? plot : bars)(points, scaleOf(points)));
 }
 

@@ -64,11 +64,12 @@ function weekStart(day) {
 /** @param {Data} event @returns {Entry | undefined} */
 function readEntry(event) {
   // A bare time of day belongs to the event's date.
-  const written = [event.start ?? event.date, event.end].map((value) =>
-    /^\d\d:\d\d(:\d\d)?$/.test(textOf(value)) ? `${event.date}T${value}` : value);
+  const written = [event.start ?? event.date, event.end]
+    .map((value) => (typeof value === "string" ? value : ""))
+    .map((text) => (/^\d\d:\d\d(:\d\d)?$/.test(text) ? `${event.date}T${text}` : text));
   // Whole days belong to their dates in every time zone.
-  const midnights = written[0] !== written[1] && written.every((value) => /[T ]00:00(:00(\.0+)?)?($|[Z+-])/.test(typeof value === "string" ? value : ""));
-  const [from, to] = written.map((value) => readDate((midnights || event.allDay === true) && typeof value === "string" ? value.slice(0, 10) : value));
+  const midnights = written[0] !== written[1] && written.every((text) => /[T ]00:00(:00(\.0+)?)?($|[Z+-])/.test(text));
+  const [from, to] = written.map((text) => readDate(midnights || event.allDay === true ? text.slice(0, 10) : text));
   if (!from) return;
   // An end date is the last day; an end time is the first moment after.
   const end = !to ? from.wall : to.timed || midnights ? to.wall : to.wall + dayLength;
@@ -102,7 +103,13 @@ function dayButton(day, current, entries, content) {
     refocus = true;
   }
   const classes = [day === current && "chosen", mode === "Month" && monthStart(day) !== monthStart(current) && "outside"];
-  return h("button.day", { key: day, class: classes.filter(Boolean).join(" "), tabindex: day === current ? 0 : -1, "aria-current": day === today() ? "date" : null, onclick: () => (chosen = day), onkeydown },
+  const props = {
+    key: day,
+    class: classes.filter(Boolean).join(" "),
+    tabindex: day === current ? 0 : -1,
+    "aria-current": day === today() ? "date" : null,
+  };
+  return h("button.day", { ...props, onclick: () => (chosen = day), onkeydown },
     h("span.unseen", null, `${formatDay(day, { dateStyle: "full" })}, events: ${entries.length}`),
     h("span.date", { "aria-hidden": true }, new Date(day * dayLength).getUTCDate()),
     content);
@@ -152,27 +159,35 @@ function week(entries, current) {
   const all = days.flatMap(({ blocks }) => blocks);
   const opens = all.reduce((hour, { from }) => Math.min(hour, Math.floor(from)), 9);
   const closes = all.reduce((hour, { to }) => Math.max(hour, Math.ceil(to)), 17);
-  // The list under the sheet says the same to screen readers and keyboards.
-  const column = (/** @type {typeof days[0]} */ { day, blocks }) =>
-    h("div.hours", { "aria-hidden": true, onclick: () => (chosen = day) }, blocks.map(({ entry, from, to, lane, lanes }) =>
-      h("span.chip", { class: chipClass(entry.event), title: whenText(entry), style: { "--from": from - opens, "--length": to - from, "--lane": lane, "--lanes": lanes.length } }, nameOf(entry.event))));
+  /** @param {typeof all[0]} placed */
+  function block({ entry, from, to, lane, lanes }) {
+    const style = { "--from": from - opens, "--length": to - from, "--lane": lane, "--lanes": lanes.length };
+    return h("span.chip", { class: chipClass(entry.event), title: whenText(entry), style }, nameOf(entry.event));
+  }
+  // The list under the sheet gives the hours to screen readers and keyboards.
   return h("div.sheet.week", null,
     h("span.weekday"), weekdays(days[0].day),
     h("span"), days.map(({ day, ofDay }) => dayButton(day, current, ofDay, chips(ofDay.filter(({ timed }) => !timed)))),
-    h("div.clock", { "aria-hidden": true }, range(closes - opens, opens).map((hour) => h("div", null, formatWall(hour * hourLength, { hour: "numeric" })))),
-    days.map(column));
+    h("div.clock", { "aria-hidden": true },
+      range(closes - opens, opens).map((hour) => h("div", null, formatWall(hour * hourLength, { hour: "numeric" })))),
+    days.map(({ day, blocks }) => h("div.hours", { "aria-hidden": true, onclick: () => (chosen = day) }, blocks.map(block))));
 }
 
 /** @param {number} current */
 function toolbar(current) {
-  const title = mode === "Month" ? formatDay(current, { month: "long", year: "numeric" }) : `Week of ${formatDay(weekStart(current), { dateStyle: "medium" })}`;
+  const title = mode === "Month"
+    ? formatDay(current, { month: "long", year: "numeric" })
+    : `Week of ${formatDay(weekStart(current), { dateStyle: "medium" })}`;
+  /** @param {number} by */
+  const move = (by) => (chosen = mode === "Month" ? monthStart(current, by) : current + 7 * by);
   /** @param {string} label @param {string} sign @param {number} by */
   const step = (label, sign, by) =>
-    h("button", { "aria-label": `${label} ${mode.toLowerCase()}`, onclick: () => (chosen = mode === "Month" ? monthStart(current, by) : current + 7 * by) }, sign);
+    h("button", { "aria-label": `${label} ${mode.toLowerCase()}`, onclick: () => move(by) }, sign);
   return h("div.aw-row.toolbar", null,
     h("h2.aw-grow", { "aria-live": "polite" }, title),
     h("div.aw-row", null, step("Previous", "‹", -1), h("button", { onclick: () => (chosen = today()) }, "Today"), step("Next", "›", 1)),
-    h("div.aw-row", null, ["Month", "Week"].map((name) => h("button", { "aria-pressed": mode === name, onclick: () => (mode = name) }, name))));
+    h("div.aw-row", null,
+      ["Month", "Week"].map((name) => h("button", { "aria-pressed": mode === name, onclick: () => (mode = name) }, name))));
 }
 
 /** @param {Data} event @param {string} when */
@@ -182,6 +197,18 @@ const agendaItem = (event, when) =>
     h("div", null,
       h("div.aw-row", null, h("h3", null, nameOf(event)), badge(event.status), openButton(event)),
       fieldList(event, ["id", "title", "start", "end", "date", "allDay", "status", event.title == null ? "name" : ""])));
+
+/** @param {Entry[]} entries @param {number} day */
+function agenda(entries, day) {
+  const zone = host.context.timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+  return h("section.agenda", null,
+    h("div.aw-row", null,
+      h("h2.aw-grow", null, formatDay(day, { dateStyle: "full" })),
+      entries.some(({ zoned }) => zoned) && h("small.aw-muted", null, zone)),
+    entries.length > 0
+      ? longList("day", entries, (entry) => agendaItem(entry.event, whenText(entry)))
+      : h("p.aw-muted", null, "No events on this day."));
+}
 
 mount({
   name: "Calendar",
@@ -196,15 +223,11 @@ mount({
   render({ entries, undated }) {
     if (entries.length + undated.length === 0) return empty("No events.");
     const current = chosen ?? openingDay(entries);
-    const ofDay = entriesOn(entries, current);
-    const zone = host.context.timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
     return [
       entries.length > 0 && [
         toolbar(current),
         (mode === "Month" ? month : week)(entries, current),
-        h("section.agenda", null,
-          h("div.aw-row", null, h("h2.aw-grow", null, formatDay(current, { dateStyle: "full" })), ofDay.some(({ zoned }) => zoned) && h("small.aw-muted", null, zone)),
-          ofDay.length > 0 ? longList("day", ofDay, (entry) => agendaItem(entry.event, whenText(entry))) : h("p.aw-muted", null, "No events on this day.")),
+        agenda(entriesOn(entries, current), current),
       ],
       undated.length > 0 && h("section.agenda.undated", null,
         h("h2", null, "Not on the calendar"),

@@ -13,9 +13,11 @@ import { fieldList, formatNumber, inline, isBlank, isIdentifier, labelOf, readNu
 /** @typedef {{key: string, numeric: boolean, width: number}} Column */
 /** @typedef {{rows: Row[], columns: Column[], total: number, query?: string, sort?: object, sorted: Row[], matches: Row[]}} Table */
 
-// Both as in data-grid.css. The window also covers a margin on each side.
+// The first two are as in data-grid.css.
 const rowHeight = 40;
 const windowHeight = 480;
+const margin = 400;
+const maxColumns = 40;
 
 let sort = { key: "", direction: 0 };
 let query = "";
@@ -30,6 +32,29 @@ const expanded = new Map();
 /** @param {Data} row @param {string} key */
 const cell = (row, key) => (Object.hasOwn(row, key) ? row[key] : null);
 
+/** @param {Data[]} list */
+function columnKeys(list) {
+  const keys = [...new Set(list.flatMap(Object.keys))];
+  // Alphabetical order is a Go map's, not the author's, so what names a row goes first.
+  const leading = keys.every((key, i) => i === 0 || keys[i - 1] < key) ? ["id", "name", "title"].filter((key) => keys.includes(key)) : [];
+  return [...new Set([...leading, ...keys])].slice(0, maxColumns);
+}
+
+const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
+
+/** The table draws all digits as wide as a zero. @param {string} text */
+const textWidth = (text) => Math.ceil(1.04 * ruler.measureText(text.slice(0, 60).replace(/\d/g, "0")).width);
+
+/** Judges a column by its first values and its largest number. @param {Data[]} list @param {string} key @returns {Column} */
+function readColumn(list, key) {
+  const values = list.map((row) => cell(row, key)).filter((value) => !isBlank(value));
+  const sample = values.slice(0, 100);
+  const largest = values.reduce((most, value) => (typeof value === "number" ? Math.max(most, value) : most), 0);
+  const texts = [`${labelOf(key)} ↑`, ...[...sample, largest].map((value) => textOf(value, key))];
+  const numeric = !isIdentifier(key) && sample.length > 0 && !sample.map(readNumber).some(isNaN);
+  return { key, numeric, width: Math.min(Math.max(...texts.map(textWidth)) + 32, 280) };
+}
+
 /** @param {Data} data @returns {Table} */
 function prepare(data) {
   const list = records(data.data, "value");
@@ -42,12 +67,9 @@ function prepare(data) {
     copies.set(key, (copies.get(key) ?? 0) + 1);
     return { key: `${copies.get(key)} ${key}`, data: row };
   });
-  const columns = [...new Set(list.flatMap(Object.keys))].slice(0, 40).map((key) => {
-    const sample = list.slice(0, 100).map((row) => cell(row, key)).filter((value) => !isBlank(value));
-    const length = Math.max(key.length + 2, ...sample.map((value) => textOf(value, key).length));
-    const numeric = !isIdentifier(key) && sample.length > 0 && !sample.map(readNumber).some(isNaN);
-    return { key, numeric, width: Math.min(length, 34) * 7.5 + 32 };
-  });
+  const { fontSize, fontFamily } = getComputedStyle(document.body);
+  ruler.font = `${fontSize} ${fontFamily}`;
+  const columns = columnKeys(list).map((key) => readColumn(list, key));
   return { rows, columns, total: readNumber(data.meta?.total), sorted: [], matches: [] };
 }
 
@@ -71,8 +93,12 @@ function sortRows(rows) {
 const fold = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 
 /** A value is found both as it is shown and as it was written. @param {Row} row */
-const searchText = (row) =>
-  (row.text ??= fold(Object.entries(row.data).map(([key, value]) => `${textOf(value, key)} ${typeof value === "object" ? "" : value}`).join(" ")));
+function searchText(row) {
+  row.text ??= fold(Object.entries(row.data)
+    .map(([key, value]) => `${textOf(value, key)} ${typeof value === "object" ? "" : value}`)
+    .join(" "));
+  return row.text;
+}
 
 /** Brings sorted and matches up to date. @param {Table} table */
 function arrange(table) {
@@ -83,8 +109,11 @@ function arrange(table) {
   Object.assign(table, { sort, query });
 }
 
+/** @param {Row[]} rows */
+const selectedOf = (rows) => (selected.size > 0 ? rows.filter((row) => selected.has(row.key)) : []);
+
 /** @param {Table} table */
-const selection = (table) => table.sorted.filter((row) => selected.has(row.key)).map((row) => row.data);
+const selection = (table) => selectedOf(table.sorted).map((row) => row.data);
 
 /** @param {Table} table @param {Row[]} rows @param {boolean} on */
 function select(table, rows, on) {
@@ -109,21 +138,21 @@ async function act(table, tool) {
 /** @param {Table} table */
 function controls(table) {
   const { rows, matches, total } = table;
-  const count = selection(table).length;
-  const hidden = count - matches.filter((row) => selected.has(row.key)).length;
+  const count = selectedOf(rows).length;
+  const hidden = count - selectedOf(matches).length;
+  const oninput = (/** @type {any} */ event) => (query = event.target.value);
   const size = [matches.length < rows.length && formatNumber(matches.length), formatNumber(rows.length)].filter(Boolean).join(" of ");
   return h("div.aw-row", null,
-    h("input", { type: "search", placeholder: "Search", "aria-label": "Search", value: query, oninput: (/** @type {any} */ event) => (query = event.target.value) }),
+    h("input", { type: "search", placeholder: "Search", "aria-label": "Search", value: query, oninput }),
     h("span.aw-grow.aw-muted.count", { role: "status" },
       `${size} ${rows.length === 1 ? "row" : "rows"}`,
       total > rows.length && !isPartial() && ` (${formatNumber(total)} in all)`,
       count > 0 && `, ${formatNumber(count)} selected`,
       hidden > 0 && ` (${formatNumber(hidden)} hidden)`),
-    count > 0 && [
+    count > 0 && h("div.aw-row", null,
       host.view.actions?.map(({ label, tool }) =>
         canCall(tool) && h("button.aw-primary", { disabled: acting, onclick: () => act(table, tool) }, label)),
-      h("button", { onclick: () => select(table, rows, false) }, "Clear"),
-    ]);
+      h("button", { onclick: () => select(table, rows, false) }, "Clear")));
 }
 
 /** @param {Column} column */
@@ -140,11 +169,12 @@ function tableRow(table, row, index) {
   const { open } = host.view;
   const name = nameOf({ id: Object.values(data)[0], ...data });
   const on = selected.has(key);
+  const toggle = () => expanded.delete(key) || expanded.set(key, 0);
   return [
     h("tr.row", { key, class: on && "selected", "aria-rowindex": index },
       h("td.controls", null,
         h("input", { type: "checkbox", checked: on, "aria-label": `Select ${name}`, onchange: () => select(table, [row], !on) }),
-        h("button.expand", { "aria-label": `Details of ${name}`, "aria-expanded": expanded.has(key), onclick: () => expanded.delete(key) || expanded.set(key, 0) })),
+        h("button.expand", { "aria-label": `Details of ${name}`, "aria-expanded": expanded.has(key), onclick: toggle })),
       table.columns.map((column) => h("td", { class: column.numeric && "number" }, inline(cell(data, column.key), column.key))),
       open && h("td.action", null, openButton(data))),
     expanded.has(key) && h("tr.details", { key, "data-key": key, "aria-rowindex": index + 1 },
@@ -153,32 +183,41 @@ function tableRow(table, row, index) {
 }
 
 /** Draws the rows near the scroll position between two spacers. @param {Table} table */
-function grid(table) {
-  const { matches, columns } = table;
-  const heights = matches.map(({ key }) => rowHeight + (expanded.get(key) ?? 0));
-  const height = heights.reduce((a, b) => a + b, 0);
+function tableBody(table) {
+  /** @param {Row} row */
+  const details = ({ key }) => (expanded.size > 0 ? expanded.get(key) : undefined);
+  const height = table.matches.reduce((sum, row) => sum + rowHeight + (details(row) ?? 0), 0);
   const top = Math.min(scrolled, height - windowHeight);
+  const rows = [];
   let [above, below, y, index] = [0, 0, 0, 2];
-  const rows = matches.flatMap((row, i) => {
-    const [start, place] = [y, index];
-    y += heights[i];
-    index += expanded.has(row.key) ? 2 : 1;
-    if (y < top - windowHeight) above += heights[i];
-    else if (start > top + 2 * windowHeight) below += heights[i];
-    else return tableRow(table, row, place);
-    return [];
-  });
+  for (const row of table.matches) {
+    const extra = details(row);
+    const size = rowHeight + (extra ?? 0);
+    if (y + size < top - margin) above += size;
+    else if (y > top + windowHeight + margin) below += size;
+    else rows.push(tableRow(table, row, index));
+    y += size;
+    index += extra === undefined ? 1 : 2;
+  }
   /** @param {string} key @param {number} size */
   const spacer = (key, size) => size > 0 && h("tr", { key, "aria-hidden": true, style: { height: `${size}px` } });
-  const count = matches.filter((row) => selected.has(row.key)).length;
+  return { rowCount: index - 1, body: h("tbody", null, spacer("above", above), rows, spacer("below", below)) };
+}
+
+/** @param {Table} table */
+function grid(table) {
+  const { matches, columns } = table;
+  const { rowCount, body } = tableBody(table);
+  const count = selectedOf(matches).length;
   const all = count > 0 && count === matches.length;
+  const selectAll = { checked: all, indeterminate: count > 0 && !all, onchange: () => select(table, matches, !all) };
   return h("div.scroller", { onscroll: (/** @type {any} */ event) => (scrolled = event.target.scrollTop) },
-    h("table", { "aria-rowcount": index - 1 },
+    h("table", { "aria-rowcount": rowCount },
       h("thead", null, h("tr", { "aria-rowindex": 1 },
-        h("td.controls", null, h("input", { type: "checkbox", "aria-label": "Select all", checked: all, indeterminate: count > 0 && !all, onchange: () => select(table, matches, !all) })),
+        h("td.controls", null, h("input", { type: "checkbox", "aria-label": "Select all", ...selectAll })),
         columns.map(columnHeader),
         host.view.open && h("td.action"))),
-      h("tbody", null, spacer("above", above), rows, spacer("below", below))));
+      body));
 }
 
 mount({

@@ -40,7 +40,10 @@ const isTrue = (value) => value === true || value === 1 || (typeof value === "st
 /** @param {unknown} options @returns {Field["options"]} */
 function readOptions(options) {
   const list = isRecord(options) ? Object.entries(options).map(([value, label]) => ({ value, label })) : records(options, "value");
-  return list.map((/** @type {Data} */ { value, id, label, name }) => ({ value: value ?? id ?? label ?? name, label: textOf(label ?? name ?? value) }));
+  return list.map((/** @type {Data} */ { value, id, label, name }) => ({
+    value: value ?? id ?? label ?? name,
+    label: textOf(label ?? name ?? value),
+  }));
 }
 
 /** Returns a value as an input of the type holds it, or null if that would drop it. @param {string} type @param {unknown} value */
@@ -82,7 +85,8 @@ function readFields(list) {
     let name = inputText("text", given.name || given.id || given.label) || `field${i + 1}`;
     while (names.has(name)) name += `_${i + 1}`;
     names.add(name);
-    return { id: `field${i}`, name, label: textOf(given.label) || labelOf(name), required: isTrue(given.required), given, ...readControl(given) };
+    const label = textOf(given.label) || labelOf(name);
+    return { id: `field${i}`, name, label, required: isTrue(given.required), given, ...readControl(given) };
   });
 }
 
@@ -134,9 +138,12 @@ function validate(fields) {
   return errors.size === 0;
 }
 
+/** The same values are never sent twice, nor is a form that is still being written. */
+const isReady = () => !sending && receipt === "" && !isPartial();
+
 /** @param {string} title @param {Field[]} fields */
 async function submit(title, fields) {
-  if (sending || receipt || isPartial() || !validate(fields)) return;
+  if (!isReady() || !validate(fields)) return;
   const filled = fields.filter((field) => submitted(field) !== undefined);
   const tool = host.view.submit;
   sending = true;
@@ -178,7 +185,8 @@ function control(field, props) {
       h("option", { value: "" }, textOf(placeholder) || "Select…"),
       options.map(({ label }, i) => h("option", { value: String(i) }, label)));
   }
-  const text = { ...props, placeholder: textOf(placeholder), value, oninput: (/** @type {any} */ event) => enter(field, event.target.value) };
+  const oninput = (/** @type {any} */ event) => enter(field, event.target.value);
+  const text = { ...props, placeholder: textOf(placeholder), value, oninput };
   if (type === "textarea") return h("textarea", { rows: 3, ...text });
   return h("input", { type, min, max, step: step ?? (type !== "number" ? null : field.given.type === "integer" ? 1 : "any"), ...text });
 }
@@ -191,12 +199,16 @@ function fieldRow(field) {
   const props = { id, name, required, "aria-invalid": Boolean(error), "aria-describedby": help ? `${id}-help` : null };
   const label = [field.label, required && h("span.aw-muted", { "aria-hidden": true }, " *")];
   const note = help !== "" && h("p", { id: `${id}-help`, class: error ? "error" : "aw-muted" }, help);
-  if (type === "radio" || type === "multiselect") return h("fieldset.aw-wide", { key: name }, h("legend", null, label), choices(field, props), note);
+  if (type === "radio" || type === "multiselect") {
+    return h("fieldset.aw-wide", { key: name }, h("legend", null, label), choices(field, props), note);
+  }
   if (type === "checkbox") {
     const checked = stateOf(field);
-    return h("div.aw-wide", { key: name }, h("label.choice", null, h("input", { ...props, type, checked, onchange: () => enter(field, !checked) }), label), note);
+    const box = h("input", { ...props, type, checked, onchange: () => enter(field, !checked) });
+    return h("div.aw-wide", { key: name }, h("label.choice", null, box, label), note);
   }
-  return h("div.field", { key: name, class: type === "textarea" && "aw-wide" }, h("label", { for: id }, label), control(field, props), note);
+  return h("div.field", { key: name, class: type === "textarea" && "aw-wide" },
+    h("label", { for: id }, label), control(field, props), note);
 }
 
 mount({
@@ -215,7 +227,7 @@ mount({
     return h("form", { "aria-label": title, onkeydown },
       fields.filter(({ type }) => type !== "hidden").map(fieldRow),
       h("div.aw-row.aw-wide", null,
-        h("button.aw-primary", { type: "button", "aria-disabled": sending || receipt !== "" || isPartial(), onclick: () => submit(title, fields) },
+        h("button.aw-primary", { type: "button", "aria-disabled": !isReady(), onclick: () => submit(title, fields) },
           canCall(host.view.submit) ? "Submit" : "Send to chat"),
         h("p.receipt", { role: "status", class: receipt && "aw-notice aw-success" }, receipt)));
   },

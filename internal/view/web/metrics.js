@@ -25,11 +25,12 @@ function metricCard(key, metric) {
   const counts = typeof value === "number" && !isIdentifier(caption) && !/^(19|20)\d\d$/.test(String(value));
   const text = counts ? formatNumber(value) : textOf(value, caption);
   const leads = /^\p{Sc}$/u.test(textOf(unit));
+  const suffix = !leads && !isBlank(unit) && h("small.aw-muted", null, unit === "%" ? "" : " ", textOf(unit));
   const others = fieldList(rest);
   return h("li.aw-card.metric", null,
     h("p.aw-muted", null, caption),
     (text !== "" || !others) && h("p.figure", { style: { "--length": text.length + textOf(unit).length || 1 } },
-      text === "" ? "—" : [leads && unit, text, !leads && !isBlank(unit) && h("small.aw-muted", null, unit === "%" ? "" : " ", textOf(unit))]),
+      text === "" ? "—" : [leads && unit, text, suffix]),
     changeBadge(change, trend),
     others);
 }

@@ -29,6 +29,7 @@ export function longList(name, items, draw) {
   const limit = limits.get(name) ?? 50;
   return [
     h("ul.list", null, items.slice(0, limit).map(draw)),
-    items.length > limit && h("button", { onclick: () => limits.set(name, limit * 3) }, `Show more (${formatNumber(items.length - limit)})`),
+    items.length > limit &&
+      h("button", { onclick: () => limits.set(name, limit * 3) }, `Show more (${formatNumber(items.length - limit)})`),
   ];
 }

@@ -56,7 +56,8 @@ function readLinks(connections) {
 function prepare(data) {
   const nodes = records(data.nodes, "name");
   // An id wins over another step's equal name.
-  const indexes = new Map(["label", "name", "id"].flatMap((key) => nodes.flatMap((node, i) => (node[key] == null ? [] : [[textOf(node[key]), i]]))));
+  const indexes = new Map(["label", "name", "id"].flatMap((key) =>
+    nodes.flatMap((node, i) => (node[key] == null ? [] : [[textOf(node[key]), i]]))));
   const links = [...readLinks(data.connections ?? data.edges), ...nodes.flatMap((node) => linksFrom(node.id ?? node.name, node.next))];
   /** @type {Map<string, Edge>} */
   const found = new Map();
@@ -73,10 +74,12 @@ function prepare(data) {
 }
 
 /** @param {Data} node @param {number} index @param {number} current @param {Data} [style] */
-const stepButton = (node, index, current, style) =>
-  h("button.step", { class: toneOf(node.status), style, title: stepName(node), "aria-current": index === current, onclick: () => (chosenKey = stepKey(node, index)) },
+function stepButton(node, index, current, style) {
+  const onclick = () => (chosenKey = stepKey(node, index));
+  return h("button.step", { class: toneOf(node.status), style, title: stepName(node), "aria-current": index === current, onclick },
     h("b", null, stepName(node)),
     h("small.aw-muted", null, [textOf(node.type), textOf(node.status)].filter(Boolean).join(" · ")));
+}
 
 /** @param {Flow} flow @param {number} current */
 function diagram({ nodes, edges, layout }, current) {
@@ -88,7 +91,8 @@ function diagram({ nodes, edges, layout }, current) {
   return h("div.canvas", null,
     h("div.graph", { style: { width: `${width}px`, height: `${height}px` } },
       h("svg", { width, height, viewBox: `${-width / 2} 0 ${width} ${height}`, "aria-hidden": true },
-        h("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 5, markerHeight: 5, orient: "auto" }, h("path", { d: "M0,0L8,4L0,8z" })),
+        h("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 5, markerHeight: 5, orient: "auto" },
+          h("path", { d: "M0,0L8,4L0,8z" })),
         routes.map(({ path, back }) => h("path.edge", { d: path, class: back && "back" }))),
       nodes.map((node, i) => stepButton(node, i, current, { ...size, ...place(layout.nodes[i].x, layout.nodes[i].y) })),
       routes.map(({ x, y }, i) => edges[i].label !== "" && h("span.condition", { style: place(x, y) }, edges[i].label))));
@@ -98,7 +102,9 @@ function diagram({ nodes, edges, layout }, current) {
 function stepDetails({ nodes, edges }, current) {
   /** @param {"from" | "to"} here @param {"from" | "to"} there */
   const neighbours = (here, there) =>
-    edges.filter((edge) => edge[here] === current).map((edge) => stepName(nodes[edge[there]]) + (edge.label && ` (${edge.label})`)).join("\n");
+    edges.filter((edge) => edge[here] === current)
+      .map((edge) => stepName(nodes[edge[there]]) + (edge.label && ` (${edge.label})`))
+      .join("\n");
   const arrows = Object.entries({ Follows: neighbours("to", "from"), "Leads to": neighbours("from", "to") }).filter(([, names]) => names);
   return h("section.aw-card.inspector", { "aria-live": "polite" },
     h("h2", null, stepName(nodes[current])),
@@ -114,7 +120,8 @@ mount({
     if (flow.nodes.length === 0) return empty("No steps yet.");
     const current = Math.max(0, flow.nodes.findIndex((node, i) => stepKey(node, i) === chosenKey));
     return [
-      flow.broken.length > 0 && !isPartial() && h("p.aw-notice.aw-warning", null, `Connections that name no step: ${flow.broken.slice(0, 10).join(", ")}`),
+      flow.broken.length > 0 && !isPartial() &&
+        h("p.aw-notice.aw-warning", null, `Connections that name no step: ${flow.broken.slice(0, 10).join(", ")}`),
       h("div.flow", null, diagram(flow, current), stepDetails(flow, current)),
     ];
   },
