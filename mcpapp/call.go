@@ -77,7 +77,7 @@ func (t *typedTool[In, Out]) run(ctx context.Context, req *mcp.CallToolRequest) 
 }
 
 func (t *typedTool[In, Out]) encode(out Out) (json.RawMessage, error) {
-	data, err := marshalFilled(&out)
+	data, err := t.marshal(out)
 	if err != nil {
 		return nil, err
 	}
@@ -92,4 +92,12 @@ func (t *typedTool[In, Out]) encode(out Out) (json.RawMessage, error) {
 		return nil, errors.New("it is not a JSON object")
 	}
 	return data, nil
+}
+
+// marshal spares the app types json.Marshal's second pass over what they write.
+func (t *typedTool[In, Out]) marshal(out Out) ([]byte, error) {
+	if app, ok := any(&out).(json.Marshaler); ok && t.output != nil && t.output.Name() != "" {
+		return app.MarshalJSON()
+	}
+	return marshalFilled(&out)
 }

@@ -6,6 +6,7 @@ import (
 	"html"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -44,32 +45,30 @@ var assignments = func() (patterns []*regexp.Regexp) {
 const secretFix = "views are cached and shared between users; keep secrets on the server"
 
 func (r *report) checkSecrets(page string, forbidden []string) {
-	lines := map[int]bool{} // one secret often fits several patterns
-	found := func(name string, offset int) {
-		if len(lines) >= maxPerRule {
-			return
-		}
-		if line := strings.LastIndexByte(page[:offset], '\n'); !lines[line] {
-			lines[line] = true
-			r.failAt(page, offset, "view-credential", "the view holds what looks like "+name, secretFix)
+	var reported [][]int // one secret often fits several patterns
+	found := func(name string, match []int) {
+		overlaps := func(earlier []int) bool { return match[0] < earlier[1] && earlier[0] < match[1] }
+		if len(reported) < maxPerRule && !slices.ContainsFunc(reported, overlaps) {
+			reported = append(reported, match)
+			r.failAt(page, match[0], "view-credential", "the view holds what looks like "+name, secretFix)
 		}
 	}
 	for _, c := range credentials {
 		for _, m := range c.re.FindAllStringIndex(page, -1) {
 			// Inside a longer word it is chance, as in base64 or "task-list".
 			if (m[0] == 0 || !isWordByte(page[m[0]-1])) && looksRandom(page[m[0]:m[1]]) {
-				found(c.name, m[0])
+				found(c.name, m)
 			}
 		}
 	}
 	for _, m := range urlPassword.FindAllStringIndex(page, maxPerRule) {
-		found("a password in a URL", m[0])
+		found("a password in a URL", m)
 	}
 	lower := lowerASCII(page)
 	for _, re := range assignments {
 		for _, m := range re.FindAllSubmatchIndex(lower, -1) {
 			if looksRandom(page[m[2]:m[3]]) {
-				found("a key, token or password", m[0])
+				found("a key, token or password", m)
 			}
 		}
 	}
@@ -107,10 +106,9 @@ func indexSpelled(page, value string) int {
 }
 
 // looksRandom tells a secret from a placeholder or a class name: it has a
-// digit or is mostly unbroken, and it is not one character repeated.
+// digit or is mostly unbroken, and it does not end in a row of x or *.
 func looksRandom(s string) bool {
-	tail := s[len(s)-8:]
-	return strings.Trim(tail, tail[:1]) != "" &&
+	return strings.Trim(s[len(s)-8:], "xX*") != "" &&
 		(strings.ContainsAny(s, "0123456789") || len(s) >= 20 && !strings.ContainsAny(s[8:], "-_ "))
 }
 

@@ -87,7 +87,8 @@ func TestThemeReadsFilesAsSaved(t *testing.T) {
 	want, err := CompileTheme([]byte(clean))
 	require.NoError(t, err)
 	for _, file := range []string{
-		"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), "\n\n" + clean, strings.TrimSpace(clean),
+		"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"),
+		"\n\n" + clean, strings.TrimSpace(clean),
 		strings.ReplaceAll(clean, "\n", "  \n\n"), strings.ToUpper(clean), "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
 	} {
 		got, err := CompileTheme([]byte(file))
@@ -125,15 +126,15 @@ func TestAnyPaletteIsReadableInBothModes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	names := strings.Fields("primary on-primary background surface surface-variant neutral text text-secondary error success")
 	for range 500 {
-		tokens := "colors:\n  ink: black"
+		tokens := []byte("colors:\n  ink: black")
 		for _, group := range []string{"", "dark.", "light."} {
 			for _, name := range names {
 				if random.IntN(3+4*len(group)) == 0 {
-					tokens += fmt.Sprintf("\n  %s%s: '#%06x%s'", group, name, random.IntN(1<<24), []string{"", "", "80"}[random.IntN(3)])
+					tokens = fmt.Appendf(tokens, "\n  %s%s: '#%06x%s'", group, name, random.IntN(1<<24), []string{"", "", "80"}[random.IntN(3)])
 				}
 			}
 		}
-		vars, _ := themeOf(t, tokens)
+		vars, _ := themeOf(t, string(tokens))
 		for mode := range 2 {
 			get := func(name string) color {
 				c, err := csscolorparser.Parse(strings.Split(strings.Trim(strings.TrimPrefix(vars[name], "light-dark"), "()"), ",")[mode])

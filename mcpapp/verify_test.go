@@ -163,6 +163,16 @@ func TestVerifyGivesThePlace(t *testing.T) {
 		fmt.Sprint(app.verify(t, nil)))
 }
 
+func TestVerifyBoundsItsReport(t *testing.T) {
+	app := soundApp()
+	page := []byte(app.page)
+	for i := range 5000 {
+		page = fmt.Appendf(page, `<img src="%d.png" data-token="q7Zp2Lx9Vb4N%[1]d">`, i)
+	}
+	app.page = string(page)
+	assert.Len(t, app.verify(t, nil), 40)
+}
+
 func TestVerifyThatCannotRunIsAnError(t *testing.T) {
 	server, _ := ordersServer(t, nil)
 	session := connect(t, server)

@@ -21,9 +21,10 @@ func Load(file []byte, v any) error {
 	if err != nil {
 		return err
 	}
+	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	opened, end := false, 0
 	for line := range bytes.Lines(text) {
-		switch fence := string(bytes.TrimRight(line, " \t\r\n")); {
+		switch fence := string(bytes.TrimRight(line, " \t\n")); {
 		case opened && (fence == "---" || fence == "..."):
 			if err := yaml.Unmarshal(text[:end], v); err != nil {
 				return fmt.Errorf("frontmatter: %w", err)
