@@ -60,6 +60,9 @@ func (s *scanner) check(p *plan, i, depth int) int {
 }
 
 func libraryAccepts(sch *jsonschema.Schema, raw []byte) bool {
+	if checkForLibrary(raw) != nil {
+		return false
+	}
 	v, err := jsonschema.UnmarshalJSON(bytes.NewReader(raw))
 	return err == nil && sch.Validate(v) == nil
 }
@@ -166,7 +169,7 @@ func (p *plan) acceptsText(kind kinds, raw []byte) bool {
 	case kindString:
 		return p.own&kindString == 0 || p.acceptsString(unquote(raw))
 	case kindNumber:
-		return p.acceptsNumber(raw)
+		return !isHuge(raw) && p.acceptsNumber(raw)
 	}
 	return true
 }
@@ -215,7 +218,7 @@ func isPlainInteger(number []byte) bool {
 	return !slices.ContainsFunc(number, func(c byte) bool { return c == '.' || c > '9' })
 }
 
-// exact returns the value of a number that the scanner has passed.
+// exact returns the value of a number that is not huge.
 func exact(number []byte) *big.Rat {
 	r, _ := new(big.Rat).SetString(string(number))
 	return r
@@ -223,7 +226,7 @@ func exact(number []byte) *big.Rat {
 
 // plainInteger respells 1.0 and 1e3 as digits, and leaves other numbers alone.
 func plainInteger(number []byte) []byte {
-	if !isPlainInteger(number) {
+	if !isPlainInteger(number) && !isHuge(number) {
 		if r := exact(number); r.IsInt() {
 			return r.Num().Append(nil, 10)
 		}

@@ -109,7 +109,7 @@ var (
 		"9007199254740992", "9007199254740993", "1e400", "2e400", "1e-400",
 	}
 	stringPool = append([]string{
-		`"2026-03-02"`, `"日本語"`, `"\ud83d\ude00"`, `"\ud83d"`, `"a\nb"`, `"1"`,
+		`"2026-03-02"`, `"日本語"`, `"\ud83d\ude00"`, `"\ud83d"`, `"a\nb"`, `"1"`, `"]}|\"[{ۛݢ"`,
 		`"` + strings.Repeat("long text ", 6) + `\\\" and on\\"`,
 	}, keyPool...)
 )
@@ -178,31 +178,43 @@ func (g generator) keyword(depth int) string {
 	return g.pick(`"if":`+sub()+`,"then":`+sub(), `"dependentRequired":{"a":["b"]}`, `"dependencies":{"a":`+sub()+"}")
 }
 
+// compare draws one schema and some data, and counts the verdicts.
+func (g generator) compare(t *testing.T) (accepted, rejected int) {
+	draft := g.pick("https://json-schema.org/draft/2020-12/schema", "http://json-schema.org/draft-07/schema#")
+	doc := fmt.Sprintf(`{"$schema":%q,"$defs":{"d":%s},%s,%s}`, draft, g.schema(1), g.keyword(2), g.keyword(1))
+	s, err := Compile([]byte(doc))
+	if err != nil {
+		require.ErrorContains(t, err, "items at", doc) // a repeated enum member
+		return 0, 0
+	}
+	for range 30 {
+		data := []byte(g.value(3))
+		fast, want := s.plan.accepts(data, false), libraryAccepts(s.root, data)
+		if fast && !want || fast != s.plan.accepts(data, true) || want != (s.Validate(data) == nil) {
+			t.Fatalf("check %v, library %v\nschema %s\ndata %s", fast, want, doc, data)
+		}
+		if fast {
+			accepted++
+		} else if !want {
+			rejected++
+		}
+	}
+	return accepted, rejected
+}
+
 func TestCheckNeverAcceptsWhatTheLibraryRejects(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(1, 2))}
 	var accepted, rejected int
 	for range 1500 {
-		draft := g.pick("https://json-schema.org/draft/2020-12/schema", "http://json-schema.org/draft-07/schema#")
-		doc := fmt.Sprintf(`{"$schema":%q,"$defs":{"d":%s},%s,%s}`, draft, g.schema(1), g.keyword(2), g.keyword(1))
-		s, err := Compile([]byte(doc))
-		if err != nil {
-			require.ErrorContains(t, err, "items at", doc) // a repeated enum member
-			continue
-		}
-		for range 30 {
-			data := []byte(g.value(3))
-			fast, want := s.plan.accepts(data, false), libraryAccepts(s.root, data)
-			if fast && !want || fast != s.plan.accepts(data, true) || want != (s.Validate(data) == nil) {
-				t.Fatalf("check %v, library %v\nschema %s\ndata %s", fast, want, doc, data)
-			}
-			if fast {
-				accepted++
-			} else if !want {
-				rejected++
-			}
-		}
+		a, r := g.compare(t)
+		accepted, rejected = accepted+a, rejected+r
 	}
 	assert.Greater(t, min(accepted, rejected), 8000, "the generator must reach both verdicts")
+}
+
+func FuzzCheck(f *testing.F) {
+	f.Add(uint64(0))
+	f.Fuzz(func(t *testing.T, seed uint64) { generator{rand.New(rand.NewPCG(seed, 3))}.compare(t) })
 }
 
 func TestCommonKeywordsNeedNoMaps(t *testing.T) {
@@ -224,6 +236,7 @@ func FuzzValidate(f *testing.F) {
 	for _, seed := range []string{
 		`{"data":[{"a":"b\u00e9\n"}],"meta":{"total":1.0e1}}`, `{"data":[],"meta":{},}`, `{"data":{"a":1},"meta":{}} x`,
 		`{"data":[],"meta":{"page":01}}`, "{\"data\":[],\"meta\":{},\"title\":\"\xff\"}", "[\"a\tb\"]", `"\u12g4"`, `-`, `1.e1`, `tru`, ``,
+		`[{"a":"]}\"[","b":"\\"},[[1e9999]],"|ۛݢ"]`,
 	} {
 		f.Add([]byte(seed))
 	}
@@ -236,11 +249,13 @@ func FuzzValidate(f *testing.F) {
 			return
 		}
 		require.Equal(t, json.Valid(data) && utf8.Valid(data), err == nil)
-		passes := grid.Validate(data) == nil
-		require.Equal(t, err == nil && libraryAccepts(grid.root, data), passes)
+		if passes := grid.Validate(data) == nil; !errors.Is(checkForLibrary(data), errHugeValue) {
+			require.Equal(t, err == nil && libraryAccepts(grid.root, data), passes)
+		}
 		grid.Warnings(data)
 		if err == nil {
 			require.Equal(t, grid.plan.accepts(data, false), grid.plan.accepts(data, true))
+			require.True(t, anything.plan.accepts(data, true))
 			require.Equal(t, bytes.TrimSpace(data), parseTree(data).raw)
 		}
 	})

@@ -19,22 +19,26 @@ import (
 // outline of the schema, and its example if it has one. A schema that an
 // outline cannot express is given in full.
 func (s *Schema) Prompt() string {
+	return fmt.Sprintf("End your reply with one line of JSON %s.\n%s\nUse real data only; never invent records.", s.between(), s.Shape())
+}
+
+// Shape returns the outline and the example of [Schema.Prompt] alone, for a
+// prompt that says in its own words when and where to write the data.
+func (s *Schema) Shape() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "End your reply with one line of JSON %s.\n", s.between())
 	switch text, ok := s.outline(); {
 	case !ok:
-		fmt.Fprintf(&b, "It must pass this JSON Schema: %s\n", s.doc.raw)
+		fmt.Fprintf(&b, "It must pass this JSON Schema: %s", s.doc.raw)
 	case s.app != nil:
-		fmt.Fprintf(&b, "Shape (include members marked ? when known): %s\n", text)
+		fmt.Fprintf(&b, "Shape (include members marked ? when known): %s", text)
 	default:
-		fmt.Fprintf(&b, "Shape (? marks optional members): %s\n", text)
+		fmt.Fprintf(&b, "Shape (? marks optional members): %s", text)
 	}
 	if example := s.Example(); example != nil {
 		if block, err := s.parser.Encode(example); err == nil {
-			fmt.Fprintf(&b, "Example: %s\n", block)
+			fmt.Fprintf(&b, "\nExample: %s", block)
 		}
 	}
-	b.WriteString("Use real data only; never invent records.")
 	return b.String()
 }
 

@@ -206,7 +206,7 @@ func fitsFloat(number []byte, bits int) bool {
 		return true
 	}
 	x, err := strconv.ParseFloat(string(number), bits)
-	if err != nil {
+	if err != nil || isHuge(number) {
 		return false
 	}
 	want := exact(number)

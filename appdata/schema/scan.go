@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/bits"
+	"strconv"
 	"unicode/utf8"
 
 	"github.com/appweft/appweft/appdata"
@@ -31,18 +32,30 @@ const fail = -1
 // starts and returns the offset after it, or fail.
 type scanner struct {
 	data    []byte
-	trusted bool  // data is known to be well formed, so strings need no checking
-	limit   error // the limit that stopped the scan, if one did
+	trusted bool // data is known to be well formed, so it needs no checking
+	tooDeep bool // the scan stopped at maxDepth
+	sawHuge bool // it checked a number that is beyond maxDigits
 }
 
-// checkSyntax reports why data is not one JSON value within the limits.
-func checkSyntax(data []byte) error {
+// checkSyntax reports why data is not one JSON value within maxDepth.
+func checkSyntax(data []byte) error { return (&scanner{data: data}).whole() }
+
+// checkForLibrary also refuses numbers that the library must not be given.
+func checkForLibrary(data []byte) error {
 	s := scanner{data: data}
+	if err := s.whole(); err != nil || !s.sawHuge {
+		return err
+	}
+	return errHugeValue
+}
+
+func (s *scanner) whole() error {
+	data := s.data
 	end := s.skip(s.space(0), 0)
 	var found string
 	switch {
-	case s.limit != nil:
-		return s.limit
+	case s.tooDeep:
+		return errTooDeep
 	case !utf8.Valid(data):
 		found = "bytes that are not UTF-8"
 	case end == fail || s.space(end) != len(data):
@@ -76,6 +89,9 @@ func (s *scanner) skip(i, depth int) int {
 	case '"':
 		return s.str(i)
 	case '{', '[':
+		if s.trusted {
+			return s.matchBracket(i, depth)
+		}
 		return s.skipContainer(i, depth)
 	case 't':
 		return s.word(i, "true")
@@ -104,13 +120,53 @@ func (s *scanner) skipContainer(i, depth int) int {
 	return i
 }
 
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+// matchBracket steps over a well-formed container without reading its tokens. It
+// looks for brackets eight bytes at a time, and counts quotes to tell whether one
+// is inside a string.
+func (s *scanner) matchBracket(i, depth int) int {
+	var quotes uint64 // has an odd number of bits set inside a string
+	for d, outer := s.data, depth; i < len(d); i++ {
+		for ; i+8 <= len(d); i += 8 {
+			w := binary.LittleEndian.Uint64(d[i : i+8])
+			low, ascii := w&^highs, highs&^w
+			quote := ascii &^ ((low ^ ones*'"') + ones*0x7f)
+			// Setting one bit turns [ \ ] into { | }, which are neighbours.
+			low |= ones * 0x20
+			if stop := ascii & (low + ones*(0x80-'{')) &^ (low + ones*(0x80-'~')); stop != 0 {
+				quotes ^= quote & (stop - 1)
+				i += bits.TrailingZeros64(stop) / 8
+				break
+			}
+			quotes ^= quote
+		}
+		switch c := s.at(i); {
+		case c == '"':
+			quotes ^= 1
+		case c == '\\':
+			i++
+		case bits.OnesCount64(quotes)%2 == 1:
+		case c == '{' || c == '[':
+			if depth++; depth > maxDepth {
+				return fail
+			}
+		case c == '}' || c == ']':
+			if depth--; depth == outer {
+				return i + 1
+			}
+		}
+	}
+	return fail
+}
+
 func closerOf(opener byte) byte { return opener + ('}' - '{') } // holds for '[' too
 
 // enter steps into a container. It returns where the first child starts or, if
 // there is none, where the container ends.
 func (s *scanner) enter(i, depth int) (_ int, more bool) {
 	if depth >= maxDepth {
-		s.limit = errTooDeep
+		s.tooDeep = true
 		return fail, false
 	}
 	closer := closerOf(s.data[i])
@@ -153,7 +209,6 @@ func (s *scanner) word(i int, word string) int {
 
 // str steps over a string, eight bytes at a time.
 func (s *scanner) str(i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	d, long := s.data, i+32
 	for i++; i < len(d); {
 		if i+8 <= len(d) {
@@ -230,21 +285,31 @@ func (s *scanner) number(i int) int {
 	if s.at(i) == '.' {
 		i = s.digits(i + 1)
 	}
-	exponent := 0
-	if s.at(i)|0x20 == 'e' {
+	exponent := s.at(i)|0x20 == 'e'
+	if exponent {
 		if i++; s.at(i) == '+' || s.at(i) == '-' {
 			i++
 		}
-		for j := i; isDigit(s.at(j)) && exponent <= maxDigits; j++ {
-			exponent = exponent*10 + int(s.data[j]-'0')
-		}
 		i = s.digits(i)
 	}
-	if exponent > maxDigits || i-start > maxDigits {
-		s.limit = errHugeValue
-		return fail
+	if i != fail && (exponent || i-start > maxDigits) && isHuge(s.data[start:i]) {
+		s.sawHuge = true
 	}
 	return i
+}
+
+// isHuge reports a number that would cost too much to expand exactly.
+func isHuge(number []byte) bool {
+	if len(number) > maxDigits {
+		return true
+	}
+	for i, c := range number {
+		if c > '9' { // e or E
+			exponent, err := strconv.Atoi(string(number[i+1:]))
+			return err != nil || exponent > maxDigits || exponent < -maxDigits
+		}
+	}
+	return false
 }
 
 // digits steps over one digit or more.

@@ -54,7 +54,7 @@ func compile(doc []byte, assertFormats bool) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("schema: %w", err)
 	}
-	if err := checkSyntax(doc); err != nil {
+	if err := checkForLibrary(doc); err != nil {
 		if bad, ok := errors.AsType[*ValidationError](err); ok {
 			return nil, fmt.Errorf("schema: the JSON Schema is not JSON: found %s", bad.Problems[0].Found)
 		}
@@ -147,8 +147,9 @@ func (s *Schema) WithParser(p *appdata.Parser) *Schema {
 
 // Validate checks a JSON document. It returns a [*ValidationError] if data
 // fails the schema or is not JSON, and an error that matches [appdata.ErrLimit]
-// if it is nested more than 1,000 deep or holds a number with more than 1,000
-// characters or an exponent beyond ±1,000. Of repeated keys the last counts.
+// if it is nested more than 1,000 deep, or if the verdict may depend on a number
+// with more than 1,000 characters or an exponent beyond ±1,000. Of repeated keys
+// the last counts.
 func (s *Schema) Validate(data []byte) error {
 	if s.plan.accepts(data, false) {
 		return nil
@@ -158,7 +159,7 @@ func (s *Schema) Validate(data []byte) error {
 
 // judge asks the library, which has the last word on every rejection.
 func (s *Schema) judge(data []byte) error {
-	if err := checkSyntax(data); err != nil {
+	if err := checkForLibrary(data); err != nil {
 		return err
 	}
 	decoded, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))

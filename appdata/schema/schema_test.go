@@ -167,6 +167,23 @@ func TestLimits(t *testing.T) {
 	assert.ErrorIs(t, load(t, `{"$ref":"#"}`).Validate([]byte("1")), schema.ErrInvalid)
 }
 
+func TestHugeNumbersAreNeverExpanded(t *testing.T) {
+	const huge = "1e-999999999"
+	grid := `{"data":[{"n":` + huge + `}],"meta":{}}`
+	require.NoError(t, load(t, "data-grid").Validate([]byte(grid)), "no rule looks at it")
+	got, _, err := schema.ReadAs[schema.DataGrid](block(grid))
+	require.NoError(t, err)
+	assert.Equal(t, json.Number(huge), got.Data[0][0].Value)
+
+	for _, doc := range []string{`{"items":{"type":"integer"}}`, `{"items":{"multipleOf":2}}`, `{"const":[0]}`, `{"uniqueItems":true}`} {
+		_, err := load(t, doc).Read(block("[" + huge + "]"))
+		assert.ErrorIs(t, err, appdata.ErrLimit, doc)
+	}
+	_, _, err = schema.ReadAs[[]float64](block("[" + huge + "]"))
+	assert.ErrorIs(t, err, schema.ErrInvalid)
+	assert.ErrorIs(t, json.Unmarshal([]byte(`{"total":`+huge+`}`), new(schema.Meta)), schema.ErrInvalid)
+}
+
 func TestCompileLoadsNothing(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a schema was fetched") }))
 	defer server.Close()
