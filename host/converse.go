@@ -60,6 +60,9 @@ func (t *turn) converse(text string) (err error) {
 		Channel:  t.thread.Channel,
 		App:      t.thread.App,
 	}
+	if hook := t.h.opts.OnTurnStart; hook != nil {
+		t.ctx = hook(t.ctx, TurnReport{Channel: c.req.Channel, App: c.req.App})
+	}
 	start := time.Now()
 	err = t.why(c.rounds())
 	if c.partial {

@@ -71,6 +71,10 @@ type Options struct {
 	// 10 minutes.
 	AnswerTimeout time.Duration
 
+	// OnTurnStart is called before a turn first asks the model, with the channel
+	// and the app. The context that it returns, which must derive from its own,
+	// serves the rest of the turn.
+	OnTurnStart func(context.Context, TurnReport) context.Context
 	// OnTurn is called at the end of each turn that asked the model.
 	OnTurn func(context.Context, TurnReport)
 	// OnParse is called when a turn's reply, or its correction, has been read

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -44,6 +45,11 @@ type Result struct {
 // again only if the tool is read-only or the server never received it.
 func (g *Gateway) Call(ctx context.Context, scope Scope, call Call) (res *Result, err error) {
 	event := CallEvent{Caller: scope.Caller}
+	var meta mcp.Meta
+	if g.opts.OnCallStart != nil {
+		meta = mcp.Meta{}
+		ctx = g.opts.OnCallStart(ctx, meta)
+	}
 	if g.opts.OnCall != nil {
 		defer func() {
 			event.IsError, event.Err = res != nil && res.IsError, err
@@ -59,6 +65,7 @@ func (g *Gateway) Call(ctx context.Context, scope Scope, call Call) (res *Result
 	if !scope.reaches(call.Server) {
 		return nil, notAllowed(call)
 	}
+	event.Server = g.servers[call.Server].Name
 	err = g.with(ctx, scope.Principal, call.Server, func(c *conn) error {
 		tools, err := g.list(ctx, c)
 		if err != nil {
@@ -68,12 +75,12 @@ func (g *Gateway) Call(ctx context.Context, scope Scope, call Call) (res *Result
 		if i < 0 || !scope.permits(tools[i]) {
 			return notAllowed(call)
 		}
-		event.Server, event.Tool = call.Server, call.Tool
+		event.Tool = call.Tool
 		if err := call.authorize(ctx, scope.Caller, tools[i]); err != nil {
 			return err
 		}
 		x := g.newExchange(call.relay(scope.Caller, tools[i]))
-		res, err = g.send(ctx, c, x, tools[i], call.Arguments)
+		res, err = g.send(ctx, c, x, tools[i], call.Arguments, meta)
 		event.Duration += x.elapsed
 		return err
 	})
@@ -82,10 +89,10 @@ func (g *Gateway) Call(ctx context.Context, scope Scope, call Call) (res *Result
 
 func notAllowed(call Call) error { return fmt.Errorf("%w: %.100q", ErrNotAllowed, call.Tool) }
 
-func (g *Gateway) send(ctx context.Context, c *conn, x *exchange, tool *Tool, arguments json.RawMessage) (*Result, error) {
+func (g *Gateway) send(ctx context.Context, c *conn, x *exchange, tool *Tool, arguments json.RawMessage, meta mcp.Meta) (*Result, error) {
 	var decoded *mcp.CallToolResult
 	err := g.run(ctx, c, x, func(ctx context.Context) (err error) {
-		decoded, err = c.session.CallTool(ctx, &mcp.CallToolParams{Name: tool.Name, Arguments: arguments})
+		decoded, err = c.session.CallTool(ctx, &mcp.CallToolParams{Meta: maps.Clone(meta), Name: tool.Name, Arguments: arguments})
 		return err
 	})
 	if err := g.explain(ctx, c, x, err, tool.ReadOnly); err != nil {

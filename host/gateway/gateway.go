@@ -100,6 +100,10 @@ type Options struct {
 	// MaxResultBytes bounds one answer of a server. The default is 16 MiB.
 	MaxResultBytes int
 
+	// OnCallStart is called before every tool call. What it puts in meta is sent
+	// as the request's _meta. The context that it returns, which must derive
+	// from its own, serves the call and OnCall.
+	OnCallStart func(ctx context.Context, meta mcp.Meta) context.Context
 	// OnCall is told of every tool call when it ends, refused ones included.
 	OnCall func(context.Context, CallEvent)
 	// Logger reports sessions that open and fail.
@@ -108,8 +112,8 @@ type Options struct {
 
 // CallEvent describes a finished tool call.
 type CallEvent struct {
-	// Server and Tool are empty if the tool was not found in the scope, so
-	// that names which a model or a view made up never become metric labels.
+	// Server and Tool are each empty unless found in the scope, so that names
+	// which a model or a view made up never become metric labels.
 	Server, Tool string
 	Caller       Caller
 	// Duration is the time spent on the server, without waits for the user.
