@@ -137,7 +137,7 @@ func (s *Source) replace(ctx context.Context, a account) error {
 	defer cancel()
 	for {
 		old, err := s.opts.Store.Load(ctx, e.key)
-		if err == nil {
+		if err == nil || old.Revision != "" {
 			_, err = s.save(ctx, e.key, write{[]string{old.Revision}, a})
 		}
 		if err == nil {

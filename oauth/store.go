@@ -22,7 +22,9 @@ var ErrConflict = errors.New("oauth: the stored record has changed")
 // expire a record, and must encrypt Data at rest. Keys are arbitrary strings.
 // Methods are called concurrently. Package oauthtest checks an implementation.
 type Store interface {
-	// Load returns the latest record, or the zero Record if there is none.
+	// Load returns the latest record, or the zero Record if there is none. For
+	// one that it cannot decrypt, it returns an error and the Revision alone,
+	// so that a new sign-in can replace it.
 	Load(ctx context.Context, key string) (Record, error)
 	// Swap atomically replaces the record if its revision is old, where "" means
 	// that there is no record. Otherwise it changes nothing and returns
