@@ -71,19 +71,15 @@ func (g *Guard) Stats() Stats {
 	return stats
 }
 
-// event returns what is known of a request before it is served.
-func (c *call) event(method string, start time.Time) RequestEvent {
-	e := RequestEvent{RequestID: c.id, Method: method, Principal: c.caller.Principal, Start: start}
+// observe reports the answer to a request.
+func (g *Guard) observe(ctx context.Context, c *call, method string, start time.Time, res mcp.Result, err error) {
+	e := RequestEvent{
+		RequestID: c.id, Method: method, Principal: c.caller.Principal,
+		Start: start, Duration: time.Since(start), Outcome: outcomeOf(res, err),
+	}
 	if c.tool != nil {
 		e.Tool = c.tool.Name
 	}
-	return e
-}
-
-// observe reports the answer to a request.
-func (g *Guard) observe(ctx context.Context, c *call, method string, start time.Time, res mcp.Result, err error) {
-	e := c.event(method, start)
-	e.Duration, e.Outcome = time.Since(start), outcomeOf(res, err)
 	if err != nil {
 		wire, _ := errors.AsType[*jsonrpc.Error](err)
 		e.Code = cmp.Or(cmp.Or(wire, &jsonrpc.Error{}).Code, jsonrpc.CodeInternalError)

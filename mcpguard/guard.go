@@ -98,9 +98,6 @@ func (g *Guard) install() error {
 			}
 			start := time.Now()
 			ctx, c := newCall(ctx, req, tools, g)
-			if hook := g.opts.OnRequestStart; hook != nil {
-				ctx = hook(ctx, c.event(method, start), req)
-			}
 			res, err := g.serve(ctx, c, method, req, guarded)
 			g.observe(ctx, c, method, start, res, err)
 			return res, err

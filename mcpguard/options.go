@@ -97,10 +97,6 @@ type Options struct {
 	// server already has is kept in any case.
 	DisableHealthTool bool
 
-	// OnRequestStart is called before each request that was read, with what is
-	// known of its event so far. The context that it returns, which must derive
-	// from its own, goes to the handler and to OnRequest.
-	OnRequestStart func(context.Context, RequestEvent, mcp.Request) context.Context
 	// OnRequest is called after each request, outside locks.
 	OnRequest func(context.Context, RequestEvent)
 	// OnSession is called when an HTTP session opens, ends or is refused,
