@@ -115,9 +115,7 @@ func (s *scanner) readEscape() {
 	q := &s.str
 	r, next := s.char(q.at + 1)
 	if r == 'u' {
-		for j := next; j < next+4 && isHex(s.at(j)); j++ {
-			continue // only to learn whether the digits have all arrived
-		}
+		s.awaitHex(next)
 	}
 	// In a Windows path, the last backslash does not escape the closing quote.
 	endsPath := q.literal && closes(q.open, r) && !q.triple && s.surelyEnds(next)
@@ -139,6 +137,13 @@ func (s *scanner) readEscape() {
 		q.damage(&q.escape)
 		q.literal = true
 		q.at++
+	}
+}
+
+// awaitHex makes the step wait if the four digits at i may yet arrive.
+func (s *source) awaitHex(i int) {
+	for end := i + 4; i < end && isHex(s.at(i)); {
+		i++
 	}
 }
 
