@@ -27,7 +27,7 @@ var below = map[string][]string{
 	"breaker":        {},
 	"retry":          {},
 	"session":        {},
-	"ratelimit":      {"session"},
+	"ratelimit":      {"ratelimit", "session"},
 	"oauth":          {"oauth", "session", "retry"},
 	"upstream":       {"upstream", "breaker", "retry", "session", "oauth", "ratelimit"},
 	"intake":         {"appdata"},
