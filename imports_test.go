@@ -113,6 +113,9 @@ func checkImports(t *testing.T, name string, pkg listed) {
 			assert.False(t, under(dep, module+"mcpguard", module+"mcpapp"), "%s compiles %s", name, dep)
 		}
 		for root, leaf := range heavy {
+			if leaf == "telemetry" && name == "host/llm/anthropicmsg" {
+				continue // Anthropic's SDK traces its own requests
+			}
 			assert.False(t, under(dep, root) && name != leaf, "%s compiles %s", name, dep)
 		}
 	}

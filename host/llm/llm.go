@@ -1,5 +1,5 @@
 // Package llm is the small streaming interface through which a host talks to
-// a language model. Use an adapter from a subpackage, or implement [Model] for
+// a language model. Use openaichat or anthropicmsg, or implement [Model] for
 // another provider; llmtest has a scripted model for tests and demos.
 package llm
 
@@ -18,6 +18,8 @@ var (
 	ErrTokenLimit = errors.New("llm: the reply stopped at the token limit")
 	// ErrInterrupted means that the stream closed before the model finished.
 	ErrInterrupted = errors.New("llm: the stream ended before the reply did")
+	// ErrFiltered means that the provider stopped the reply for its content.
+	ErrFiltered = errors.New("llm: the provider stopped the reply for its content")
 )
 
 // Model writes replies. It must be safe for concurrent use.
