@@ -127,8 +127,8 @@ const ones, highs = 0x0101010101010101, 0x8080808080808080
 // is inside a string.
 func (s *scanner) matchBracket(i, depth int) int {
 	var quotes uint64 // has an odd number of bits set inside a string
-	for d, outer := s.data, depth; i < len(d); i++ {
-		for ; i+8 <= len(d); i += 8 {
+	for d, outer := s.data, depth; uint(i) < uint(len(d)); i++ {
+		for idle := 0; idle < 6 && i+8 <= len(d); i += 8 { // leave a long string to closingQuote
 			w := binary.LittleEndian.Uint64(d[i : i+8])
 			low, ascii := w&^highs, highs&^w
 			quote := ascii &^ ((low ^ ones*'"') + ones*0x7f)
@@ -140,13 +140,18 @@ func (s *scanner) matchBracket(i, depth int) int {
 				break
 			}
 			quotes ^= quote
+			if idle++; quote != 0 {
+				idle = 0
+			}
 		}
 		switch c := s.at(i); {
-		case c == '"':
-			quotes ^= 1
-		case c == '\\':
-			i++
 		case bits.OnesCount64(quotes)%2 == 1:
+			if i, quotes = s.closingQuote(i), 0; i == fail {
+				return fail
+			}
+			i--
+		case c == '"':
+			quotes = 1
 		case c == '{' || c == '[':
 			if depth++; depth > maxDepth {
 				return fail
