@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/appweft/appweft/appdata"
@@ -73,6 +74,7 @@ func (c *checker) checkView(at string, app *App) View {
 	case app.File != "":
 		return c.fileView(at+".file", app.File)
 	case app.Tool != nil:
+		c.checkLaunchTool(at+".tool", app.Tool)
 		return View{Tool: app.Tool}
 	}
 	return View{Builtin: app.Type}
@@ -182,9 +184,9 @@ func (c *checker) writeAddon(at string, r *Resolved, builtin *schema.Schema) str
 	case r.Schema == nil || c.checkExamples(at, own, r):
 		return own
 	case own == "":
-		return r.Schema.Prompt()
+		return r.Schema.Shape()
 	}
-	return own + "\n" + r.Schema.Prompt()
+	return own + "\n" + r.Schema.Shape()
 }
 
 // checkExamples checks every block in an addon, and reports whether there is one.
@@ -195,7 +197,14 @@ func (c *checker) checkExamples(at, addon string, r *Resolved) (found bool) {
 			c.fail("bad-example", at, fmt.Sprintf("an example begins %s but the app reads %s", other.Open, r.Markers.Open), "change the example, or set markers")
 		}
 	}
-	for i, block := range exampleBlocks(addon, r.Markers) {
+	blocks := exampleBlocks(addon, r.Markers)
+	if !found && !strings.Contains(addon, r.Markers.Open) {
+		// The parser also finds a block whose markers are misspelt.
+		if result, _ := r.Schema.Parser().Parse(addon); result.Outcome == appdata.Repaired {
+			blocks = []string{addon}
+		}
+	}
+	for i, block := range blocks {
 		found = true
 		switch result, err := r.Schema.Read(block); {
 		case err != nil:
@@ -209,16 +218,24 @@ func (c *checker) checkExamples(at, addon string, r *Resolved) (found bool) {
 }
 
 // exampleBlocks returns each opening marker that JSON follows, with the text up
-// to its closing marker. A marker that is merely mentioned is not an example.
+// to its closing marker. A marker that is merely mentioned, or that encloses a
+// placeholder, is not an example.
 func exampleBlocks(text string, m appdata.Markers) []string {
 	var blocks []string
 	for i, part := range strings.Split(text, m.Open) {
-		if body := strings.TrimSpace(part); i > 0 && (strings.HasPrefix(body, "{") || strings.HasPrefix(body, "[")) {
-			if inner, _, closed := strings.Cut(part, m.Close); closed {
-				part = inner + m.Close
-			}
-			blocks = append(blocks, m.Open+part)
+		body, _, closed := strings.Cut(part, m.Close)
+		if i == 0 || !opensJSON.MatchString(body) || placeholder.MatchString(body) {
+			continue
 		}
+		if closed {
+			body += m.Close
+		}
+		blocks = append(blocks, m.Open+body)
 	}
 	return blocks
 }
+
+var (
+	opensJSON   = regexp.MustCompile("^\\s*(```\\w*\\s*)?[{[]")
+	placeholder = regexp.MustCompile(`^\s*[{[][\pL\s.…_<>]+[]}]\s*$`) // such as {...} or {your JSON}
+)

@@ -12,8 +12,8 @@ import (
 // Channel is a sidebar entry: a specialist prompt, its apps and the tools behind
 // them. It is also the shape of a manifest.
 type Channel struct {
-	// ID is unique in a registry: up to 64 letters, digits, dots, hyphens and
-	// underscores.
+	// ID is unique in a registry: up to 64 ASCII letters, digits, dots, hyphens
+	// and underscores.
 	ID string `json:"id"`
 	// Name is the title in the sidebar.
 	Name string `json:"name"`

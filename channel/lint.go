@@ -60,7 +60,6 @@ type checker struct {
 	dir      *directory       // nil for a Go value without files
 	folder   string
 	viewDirs []string
-	views    map[string]string // HTML by path
 	findings Findings
 }
 
@@ -94,7 +93,6 @@ func index(list string, i int) string { return list + "[" + strconv.Itoa(i) + "]
 
 func (c *checker) check() *entry {
 	ch := c.channel
-	c.views = map[string]string{}
 	c.checkLabels("", ch.ID, ch.Name, ch.Icon)
 	c.require("category", ch.Category, "the sidebar heading")
 	c.require("description", ch.Description, "a line that says what the channel is for")
@@ -164,7 +162,7 @@ var idPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 func (c *checker) checkLabels(prefix, id, name, icon string) {
 	if c.require(prefix+"id", id, "a short name such as \"contacts\"") && !idPattern.MatchString(id) {
 		c.fail("bad-value", prefix+"id", fmt.Sprintf("%q cannot be an id", id),
-			"use up to 64 letters, digits, dots, hyphens and underscores, beginning with a letter or digit")
+			"use up to 64 ASCII letters, digits, dots, hyphens and underscores, beginning with a letter or digit")
 	}
 	c.require(prefix+"name", name, "the title that users see")
 	if c.require(prefix+"icon", icon, "one emoji") && !isEmoji(icon) {
@@ -185,8 +183,19 @@ func isEmoji(s string) bool {
 }
 
 func (c *checker) checkRollout() {
-	if r := c.channel.Rollout; r != nil && r.Percent != nil && !(*r.Percent >= 0 && *r.Percent <= 100) {
+	r := c.channel.Rollout
+	if r == nil {
+		return
+	}
+	if r.Percent != nil && !(*r.Percent >= 0 && *r.Percent <= 100) {
 		c.fail("bad-value", "rollout.percent", fmt.Sprintf("%v is not a percentage", *r.Percent), "use a number from 0 to 100")
+	}
+	// A blank flag would admit everyone, and a blank principal whoever has not signed in.
+	if c.doc != nil && c.doc.Has("rollout.flag") && blank(r.Flag) {
+		c.fail("bad-value", "rollout.flag", "the flag has no name", "name it, or remove the key")
+	}
+	if i := slices.IndexFunc(r.Allow, blank); i >= 0 {
+		c.fail("bad-value", index("rollout.allow", i), "the principal is blank", "name one, or remove the entry")
 	}
 }
 
@@ -217,12 +226,16 @@ func (c *checker) checkSections(p *Prompt) {
 		at := index("prompt.routing", i)
 		c.oneOf("bad-value", at+".intent", route.Intent, "an intent", toolname.Intents)
 		if c.require(at+".tool", route.Tool, "the name of a tool") {
-			c.checkTool(at+".tool", route.Tool)
+			c.checkRoute(at+".tool", route.Tool)
 		}
 	}
 	if len(p.Routing) > 0 && len(c.channel.Servers) == 0 {
-		c.warn("no-servers", "prompt.routing", "the prompt routes to tools, but the channel names no servers and so has none", "list them in servers")
+		c.warnOfNoServers("prompt.routing")
 	}
+}
+
+func (c *checker) warnOfNoServers(at string) {
+	c.warn("no-servers", at, "the prompt routes to tools, but the channel names no servers and so has none", "list them in servers")
 }
 
 func (c *checker) checkPromptText(text string) {
@@ -238,6 +251,9 @@ func (c *checker) checkPromptText(text string) {
 			"add them under those headings, or give a structured prompt, which has defaults")
 	}
 	c.checkRoutedTools("systemPrompt", text)
+	if len(c.channel.Servers) == 0 && len(routedTools(text)) > 0 {
+		c.warnOfNoServers("systemPrompt")
+	}
 }
 
 func (c *checker) checkBudget(at, what string, count, budget int) {

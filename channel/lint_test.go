@@ -10,6 +10,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/appweft/appweft/internal/wire"
 )
 
 const smallest = `{"id":"crm","name":"CRM","icon":"👥","category":"BUSINESS OPS","description":"Contacts and deals","systemPrompt":"...","defaultApp":"crm-grid","apps":[{"id":"crm-grid","name":"Contacts","icon":"📋","file":"grid","intake":{"category":"data-grid","question":"Filter contacts by name, status, or tag.","skipLabel":"All contacts"}}]}`
@@ -67,7 +69,8 @@ func brief(findings Findings) []string {
 
 var crmTools = map[string][]*mcp.Tool{"crm": {
 	{Name: "list_contacts", InputSchema: json.RawMessage(`{"properties":{"search_text":{}}}`)},
-	{Name: "get_contact"},
+	{Name: "get_contact", Meta: wire.ToolUI{ResourceURI: "ui://crm/card"}.Meta()},
+	{Name: "poll", Meta: wire.ToolUI{Visibility: []string{wire.App}}.Meta()},
 }}
 
 func TestSmallestManifestHasNoErrors(t *testing.T) {
@@ -103,6 +106,12 @@ func TestLintRules(t *testing.T) {
 		{"      category: data-grid\n", "", nil, "error missing-field c.yaml:18:5 apps[0].intake.category", "no type"},
 		{"id: crm", "id: a/b", nil, "error bad-value c.yaml:1:1 id", "letters"},
 		{"", "rollout: {percent: 150}\n", nil, "error bad-value c.yaml:22:11 rollout.percent", "0 to 100"},
+		{"", "rollout:\n  flag:\n", nil, "error bad-value c.yaml:23:3 rollout.flag", "no name"},
+		{"", "rollout: {allow: [a, '']}\n", nil, "error bad-value c.yaml:22:22 rollout.allow[1]", "blank"},
+		{"", "order: 1.5\n", nil, "error wrong-type c.yaml:22:8 order", "whole number"},
+		{"", fmt.Sprintf(secondApp, "card", "tool: list_contacts"), nil, "error view-not-found c.yaml:22:37 apps[1].tool", "no ui:// resource"},
+		{"tool: list_contacts", "tool: poll", nil, "error tool-not-allowed c.yaml:11:8 prompt.routing[0].tool", "hides"},
+		{"", addon + `'Write <!-- APP_DATA: {"contacts":[]} :END_APP_DATA -->'`, nil, "error bad-example c.yaml:22:7 apps[0].intake.systemPromptAddon", "contacts"},
 		{"", "    markers: workflows\n", nil, "error bad-value c.yaml:22:5 apps[0].markers", `"workflow"?`},
 		{"{tool:", "{intent: lists, tool:", nil, "error bad-value c.yaml:11:8 prompt.routing[0].intent", `"list"?`},
 		{"", "systemPrompt: Hi\n", nil, "error conflict c.yaml:22:1 systemPrompt", "both"},
@@ -177,6 +186,20 @@ func TestTextPromptIsCheckedAgainstTheToolList(t *testing.T) {
 	assert.False(t, lint("Call `list_contacts` with search_text. Sort by created_at.").HasErrors())
 	assert.True(t, lint("Totals → crm_totals").HasErrors())
 	assert.True(t, lint("To remove one, use delete_contact.").HasErrors())
+	assert.Contains(t, brief(lint("Call list_contacts.")), "warning no-servers crm.json:1:98 systemPrompt")
+}
+
+func TestRoutedTools(t *testing.T) {
+	for text, want := range map[string]string{
+		"Use list_a, then **get_b**; list_a again. Sort by created_at.":   "list_a get_b",
+		"Totals → crm_totals, more -> `crmMore`, CALL \"send_mail\"":      "crm_totals crmMore send_mail",
+		"Use listDeals or `get-deal`, or call delete-deal.":               "listDeals get-deal delete-deal",
+		"It is read-only. Call follow-up leads on the iPhone; recall a_b": "",
+		`Write {"update_time":1,"node_type":"create_contact"}`:            "",
+		"Pass list_id=4 and mode=list_all to my_get_x and Xget_y":         "",
+	} {
+		assert.Equal(t, want, strings.Join(routedTools(text), " "), text)
+	}
 }
 
 func TestToolsOfAnUnlistedServerAreNotJudged(t *testing.T) {

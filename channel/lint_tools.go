@@ -9,17 +9,23 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/appweft/appweft/internal/wire"
 )
 
 // catalog is what one server offers.
 type catalog struct {
 	names   []string
-	schemas []byte // the input and output schemas of its tools, as JSON
+	ui      map[string]wire.ToolUI // by name
+	schemas []byte                 // the input and output schemas of its tools, as JSON
 }
 
 // catalogs returns the known tool lists of a server, or with "" of all the
 // channel's servers. It returns nil if one is unknown: a tool may then exist.
 func (c *checker) catalogs(server string) []catalog {
+	if len(c.tools) == 0 {
+		return nil
+	}
 	servers := c.channel.Servers
 	if server != "" {
 		servers = []string{server}
@@ -79,6 +85,35 @@ func (c *checker) checkTool(at, entry string) {
 	}
 }
 
+// checkRoute checks a tool that the model is told to call.
+func (c *checker) checkRoute(at, entry string) {
+	c.checkTool(at, entry)
+	server, tool := splitTool(entry)
+	if c.neverSuits(server, tool, func(ui wire.ToolUI) bool { return ui.VisibleTo(wire.Model) }) {
+		c.fail("tool-not-allowed", at, fmt.Sprintf("the server hides %q from the model", tool), "route to another tool, or add model to its visibility")
+	}
+}
+
+func (c *checker) checkLaunchTool(at string, call *ToolCall) {
+	if c.neverSuits(call.Server, call.Name, func(ui wire.ToolUI) bool { return strings.HasPrefix(ui.ResourceURI, wire.Scheme) }) {
+		c.fail("view-not-found", at, fmt.Sprintf("%q has no ui:// resource", call.Name), "name a launch tool, or use dataTool to fill the built-in view")
+	}
+}
+
+// neverSuits reports a tool that is known to exist, and that fails the test on
+// every server that has it.
+func (c *checker) neverSuits(server, tool string, suits func(wire.ToolUI) bool) (exists bool) {
+	for _, known := range c.catalogs(server) {
+		if ui, ok := known.ui[tool]; ok {
+			if suits(ui) {
+				return false
+			}
+			exists = true
+		}
+	}
+	return exists
+}
+
 // checkRoutedTools checks the tools that a text tells the model to call. A name
 // that some tool's schema mentions is taken for a field or a value.
 func (c *checker) checkRoutedTools(at, text string) {
@@ -89,7 +124,7 @@ func (c *checker) checkRoutedTools(at, text string) {
 	for _, tool := range routedTools(text) {
 		quoted := []byte(`"` + tool + `"`)
 		if !slices.ContainsFunc(catalogs, func(known catalog) bool { return bytes.Contains(known.schemas, quoted) }) {
-			c.checkExists(at, "", tool)
+			c.checkRoute(at, tool)
 		}
 	}
 }

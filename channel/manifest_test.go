@@ -34,6 +34,7 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 		"CRLF.JSON":    "\r\n" + strings.ReplaceAll(smallest, `,"`, ",\r\n\t\"") + "\r\n\r\n",
 		"escaped.json": strings.Replace(smallest, "👥", `\ud83d\udc65`, 1),
 		"editor.json":  `{"$schema":"x",` + smallest[1:],
+		"float.json":   `{"order":0.0,` + smallest[1:],
 		"flow.yml":     "---\n" + smallest + "\n---\n",
 	} {
 		got := *mustResolve(t, files(name, text, "grid.html", "")).Channel
@@ -83,6 +84,10 @@ func TestDamagedManifestsAreRefused(t *testing.T) {
 		{"c.json", smallest[:100], "unexpected end"},
 		{"c.yaml", "id: caf\xe9", "c.yaml:1:8: error: the file is not UTF-8"},
 		{"c.yaml", clean + "---\n" + clean, "second YAML document"},
+		{"c.yaml", "id: x\napps:\n\t- id: y", "c.yaml:3:1: error: the line is indented with a tab"},
+		{"c.yaml", "id:\u00a0x\nname: y", "c.yaml:1:4: error: the line has a no-break space"},
+		{"c.yaml", "```yaml\n" + clean + "```", "code fence"},
+		{"c.json", "{\"id\": \"x\",\n}", "c.json:2:1: error: a comma"},
 		{"c.json", "{}", "required"},
 		{"c.json", "[" + smallest + "]", "expected an object, found a list"},
 		{"c.json", `{"ID":"crm"}`, `did you mean "id"?`},

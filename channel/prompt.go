@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/appweft/appweft/channel/internal/toolname"
 )
@@ -142,31 +141,46 @@ func (c *Channel) Routes() []Route {
 
 func (r Route) intent() string { return cmp.Or(r.Intent, toolname.Parse(r.Tool).Intent) }
 
-var snakeCase = regexp.MustCompile(`^[a-z][a-z0-9]*(_[a-z0-9]+)+$`)
-
-// routedTools finds the tools that a prompt routes to: snake_case names that
-// follow "call" or an arrow, or that hold the verb of an intent.
+// routedTools finds the tools that a prompt routes to.
 func routedTools(text string) []string {
 	var tools []string
 	seen := map[string]bool{}
-	previous := ""
-	for word := range strings.FieldsFuncSeq(arrows.Replace(text), isWordBreak) {
-		if strings.Contains(word, "_") && !seen[word] && snakeCase.MatchString(word) {
-			name := toolname.Parse(word)
-			if strings.EqualFold(previous, "call") || name.Leading {
-				tools, seen[word] = append(tools, word), true
-			}
+	for start, end := 0, 0; start < len(text); start = end + 1 {
+		for end = start; end < len(text) && isNameByte(text[end]); {
+			end++
 		}
-		previous = word
+		if name := text[start:end]; !seen[name] && isRouted(text[:start], name, text[end:]) {
+			tools, seen[name] = append(tools, name), true
+		}
 	}
 	return tools
 }
 
-var arrows = strings.NewReplacer("→", " call ", "->", " call ", "=>", " call ")
+func isNameByte(c byte) bool { return c == '_' || c == '-' || c-'0' < 10 || (c|0x20)-'a' < 26 }
 
-// isWordBreak keeps "=" within a word, so that page_size=10 is not a name.
-func isWordBreak(r rune) bool {
-	return r != '_' && r != '=' && (r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r))
+var (
+	toolLike = regexp.MustCompile(`^[a-z][a-z0-9]*([-_][a-z0-9]+|[A-Z][a-z0-9]*)+$`)
+	callCue  = regexp.MustCompile(`((?i:\bcall)|→|[-=]>)$`)
+)
+
+// isRouted takes a snake_case or camelCase name for a tool if it follows "call"
+// or an arrow, or begins with the verb of an intent. English has hyphens too, as
+// in "read-only", so a kebab-case name needs both signs, or one and backticks.
+func isRouted(before, name, after string) bool {
+	if !toolLike.MatchString(name) {
+		return false
+	}
+	lead := strings.TrimRight(before, " \t\r\n*`\"'")
+	inArgument := strings.HasSuffix(lead, "=") || strings.HasPrefix(after, "=")
+	inJSON := strings.HasSuffix(lead, `":`) || strings.HasPrefix(after, `":`)
+	if inArgument || inJSON {
+		return false
+	}
+	called, verb := callCue.MatchString(lead[max(0, len(lead)-5):]), toolname.Parse(name).Leading
+	if strings.Contains(name, "-") && !strings.HasSuffix(before, "`") {
+		return called && verb
+	}
+	return called || verb
 }
 
 func blank(s string) bool { return strings.TrimSpace(s) == "" }

@@ -22,7 +22,7 @@ func TestStructuredPromptHasEightSections(t *testing.T) {
 	assert.Contains(t, app.ChannelPrompt, "## Corrections\nStart again.\n")
 
 	// The text that we write passes the checks for text.
-	asText := value("c", func(c *Channel) { c.Prompt, c.SystemPrompt = nil, app.ChannelPrompt })
+	asText := value("c", func(c *Channel) { c.Prompt, c.SystemPrompt, c.Servers = nil, app.ChannelPrompt, []string{"crm"} })
 	assert.Empty(t, asText.Lint(&Options{Tools: crmTools}))
 	assert.Equal(t, []Route{{Tool: "list_contacts", Intent: "list"}}, asText.Routes())
 }
@@ -55,9 +55,19 @@ func TestAddonIsCompletedUnlessItHasAnExample(t *testing.T) {
 	}
 	const own = `Write <!--APP_DATA:{"data":[],"meta":{}}:END_APP_DATA-->`
 	assert.Equal(t, own, addon(own))
-	completed := addon("Sort by name in the <!--APP_DATA: block.")
-	assert.True(t, strings.HasPrefix(completed, "Sort by name"))
-	assert.Contains(t, completed, "Example: <!--APP_DATA:{")
+	for _, text := range []string{
+		"Sort by name in the <!--APP_DATA: block.", "Write <!--APP_DATA:{...}:END_APP_DATA-->", "Write <!--APP_DATA:{your JSON}:END_APP_DATA-->",
+	} {
+		assert.True(t, strings.HasPrefix(addon(text), text))
+		assert.Contains(t, addon(text), `Example: <!--APP_DATA:{"`)
+	}
+}
+
+// An order to end every reply with a block would contradict the thread prompt.
+func TestComposedPromptSaysEachRuleOnce(t *testing.T) {
+	prompt := strings.ToLower(resolveValue(t, nil).SystemPrompt(nil))
+	assert.Equal(t, 1, strings.Count(prompt, "end your reply"))
+	assert.Equal(t, 1, strings.Count(prompt, "never invent"))
 }
 
 func TestParametersAreFenced(t *testing.T) {

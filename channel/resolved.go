@@ -24,8 +24,8 @@ type Resolved struct {
 	// Intake is nil for an app that opens without a question.
 	Intake *intake.Intake
 
-	// The parts of the system prompt. Addon is the intake's, followed by what
-	// the schema asks for unless it holds an example block of its own.
+	// The parts of the system prompt. Addon is the intake's, followed by the
+	// schema's shape unless it holds an example block of its own.
 	ChannelPrompt, ThreadPrompt, Addon string
 	// Tokens counts those parts, and the prompt that joins them.
 	Tokens TokenCounts
@@ -79,7 +79,7 @@ func (a *Resolved) SystemPrompt(params json.RawMessage) string {
 // writeThreadPrompt teaches the model what is the same in every channel.
 func (a *Resolved) writeThreadPrompt() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "## This thread\nThe user sees the app \"%s\" above this chat, so do not repeat its contents in your text.\n", a.App.Name)
+	fmt.Fprintf(&b, "## This thread\nThe user sees the app %q above this chat, so do not repeat its contents in your text.\n", a.App.Name)
 	if a.Intake != nil {
 		fmt.Fprintf(&b, "Their first message answers: %s\n", strings.TrimSpace(a.Intake.Question))
 	}
@@ -87,7 +87,7 @@ func (a *Resolved) writeThreadPrompt() string {
 		fmt.Fprintf(&b, "The result of %s fills the app by itself.\n", feed.Name)
 	}
 	if a.Schema != nil {
-		fmt.Fprintf(&b, "To put data in the app yourself, end your reply with one block: %s, then strict JSON, then %s\n", a.Markers.Open, a.Markers.Close)
+		fmt.Fprintf(&b, "To put data in the app yourself, end your reply with a block: one line of strict JSON between `%s` and `%s`.\n", a.Markers.Open, a.Markers.Close)
 		b.WriteString("A block replaces what the app shows, so write all of the data. Write no block when nothing changes.\n")
 	}
 	b.WriteString("Use only data from tools or from the user. Never invent records.\n")

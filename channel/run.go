@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/appweft/appweft/appdata/schema"
+	"github.com/appweft/appweft/internal/wire"
 )
 
 // run is what the channels of one load share, so that a text is counted and a
@@ -22,9 +23,10 @@ func newRun(opts *Options) *run {
 		tools: map[string]catalog{}, counts: map[string]int{}, schemas: map[string]*schema.Schema{},
 	}
 	for server, tools := range opts.Tools {
-		var known catalog
+		known := catalog{ui: map[string]wire.ToolUI{}}
 		for _, tool := range tools {
 			if tool != nil {
+				known.ui[tool.Name], _ = wire.ReadTool(tool.Meta) // a malformed one is hidden, as in a host
 				// Without its schemas, a tool is still known by name.
 				schemas, _ := json.Marshal([]any{tool.InputSchema, tool.OutputSchema})
 				known.names, known.schemas = append(known.names, tool.Name), append(known.schemas, schemas...)

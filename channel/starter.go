@@ -21,7 +21,7 @@ func ManifestSchema() []byte { return []byte(manifestSchema) }
 func Starter(name string) ([]byte, error) {
 	id := strings.Join(strings.Fields(name), "-")
 	if !idPattern.MatchString(id) {
-		return nil, fmt.Errorf("channel: %q cannot name a channel: use up to 64 letters, digits, spaces, dots, hyphens and underscores, beginning with a letter or digit", name)
+		return nil, fmt.Errorf("channel: %q cannot name a channel: use up to 64 ASCII letters, digits, spaces, dots, hyphens and underscores, beginning with a letter or digit", name)
 	}
 	title := strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '_' || unicode.IsSpace(r) }), " ")
 	title = strings.ToUpper(title[:1]) + title[1:]

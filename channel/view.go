@@ -18,13 +18,27 @@ type directory struct {
 	tree *source.Tree
 	// owners maps a folder, without links, to the channels that may read it.
 	// A file belongs to the nearest such folder above it.
-	owners map[string][]*Channel
+	owners map[string]*owners
+	views  map[string]string // HTML by path, so that channels share one copy
 	used   map[string]bool
 	broken []string // the folders of files that could not be parsed
 }
 
+type owners struct {
+	first *Channel
+	all   map[*Channel]bool
+}
+
+func (o *owners) with(c *Channel) *owners {
+	if o == nil {
+		o = &owners{first: c, all: map[*Channel]bool{}}
+	}
+	o.all[c] = true
+	return o
+}
+
 func newDirectory(fsys fs.FS) *directory {
-	return &directory{tree: source.NewTree(fsys), owners: map[string][]*Channel{}, used: map[string]bool{}}
+	return &directory{tree: source.NewTree(fsys), owners: map[string]*owners{}, views: map[string]string{}, used: map[string]bool{}}
 }
 
 // claim gives each channel its manifest's folder, and then those of its Dirs
@@ -32,15 +46,15 @@ func newDirectory(fsys fs.FS) *directory {
 func (d *directory) claim(checkers []*checker) {
 	for _, c := range checkers {
 		if folder, _, err := d.tree.Resolve(c.folder); err == nil {
-			d.owners[folder] = append(d.owners[folder], c.channel)
+			d.owners[folder] = d.owners[folder].with(c.channel)
 		}
 	}
-	declared := map[string][]*Channel{}
+	declared := map[string]*owners{}
 	for _, c := range checkers {
 		for _, dir := range c.channel.Dirs {
 			target, _, err := d.tree.Resolve(path.Join(c.folder, dir))
 			if err == nil && d.owners[target] == nil && d.otherOwner(target, c.channel) == nil {
-				declared[target] = append(declared[target], c.channel)
+				declared[target] = declared[target].with(c.channel)
 			}
 		}
 	}
@@ -50,13 +64,10 @@ func (d *directory) claim(checkers []*checker) {
 // otherOwner returns a channel that name belongs to, unless c is one of them.
 func (d *directory) otherOwner(name string, c *Channel) *Channel {
 	for ; ; name = path.Dir(name) {
-		owners := d.owners[name]
-		switch {
-		case slices.Contains(owners, c):
-			return nil
-		case len(owners) > 0:
-			return owners[0]
-		case name == ".":
+		switch o := d.owners[name]; {
+		case o != nil && !o.all[c]:
+			return o.first
+		case o != nil || name == ".":
 			return nil
 		}
 	}
@@ -137,14 +148,14 @@ func (c *checker) fileView(at, name string) View {
 
 func (c *checker) readView(file, target string) (string, error) {
 	c.dir.used[file], c.dir.used[target] = true, true
-	if html, ok := c.views[target]; ok {
-		return html, nil
-	}
 	if !slices.ContainsFunc(c.viewDirs, func(dir string) bool {
 		dir, _, err := c.dir.tree.Resolve(dir)
 		return err == nil && source.Within(target, dir)
 	}) {
 		return "", errors.New("is a link that leads outside the channel's directories")
+	}
+	if html, ok := c.dir.views[target]; ok {
+		return html, nil
 	}
 	text, err := c.dir.tree.Text(target, c.opts.MaxViewBytes)
 	if err != nil {
@@ -153,6 +164,6 @@ func (c *checker) readView(file, target string) (string, error) {
 	if !utf8.Valid(text) {
 		return "", errors.New("is not UTF-8")
 	}
-	c.views[target] = string(text)
-	return c.views[target], nil
+	c.dir.views[target] = string(text)
+	return c.dir.views[target], nil
 }

@@ -86,8 +86,8 @@ func (t *appType) compile() (*Schema, error) {
 		return nil, err
 	}
 	s.app = t
-	s.parser, err = appdata.New(&appdata.Options{Markers: t.markers})
-	return s, err
+	parser, err := appdata.New(&appdata.Options{Markers: t.markers})
+	return s.WithParser(parser), err
 }
 
 // Names returns the names of the built-in app types.

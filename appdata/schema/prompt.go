@@ -19,12 +19,14 @@ import (
 // outline of the schema, and its example if it has one. A schema that an
 // outline cannot express is given in full.
 func (s *Schema) Prompt() string {
-	return fmt.Sprintf("End your reply with one line of JSON %s.\n%s\nUse real data only; never invent records.", s.between(), s.Shape())
+	return "End your reply with one line of JSON " + s.between() + ".\n" + s.Shape() + "\nUse real data only; never invent records."
 }
 
 // Shape returns the outline and the example of [Schema.Prompt] alone, for a
 // prompt that says in its own words when and where to write the data.
-func (s *Schema) Shape() string {
+func (s *Schema) Shape() string { return s.shape() }
+
+func (s *Schema) writeShape() string {
 	var b strings.Builder
 	switch text, ok := s.outline(); {
 	case !ok:
@@ -44,7 +46,7 @@ func (s *Schema) Shape() string {
 
 func (s *Schema) between() string {
 	m := s.parser.Markers()
-	return fmt.Sprintf("between `%s` and `%s`", m.Open, m.Close)
+	return "between `" + m.Open + "` and `" + m.Close + "`"
 }
 
 // Correction returns a short message that tells the model what to fix, given

@@ -21,6 +21,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -37,6 +38,7 @@ type Schema struct {
 	plan   *plan
 	app    *appType // nil unless built in
 	parser *appdata.Parser
+	shape  func() string // written when first asked for; its example has the parser's markers
 }
 
 // docURL is the base against which a schema's relative references resolve.
@@ -141,7 +143,7 @@ func (s *Schema) WithParser(p *appdata.Parser) *Schema {
 		p, _ = appdata.New(nil) // the defaults are valid
 	}
 	with := *s
-	with.parser = p
+	with.parser, with.shape = p, sync.OnceValue(with.writeShape)
 	return &with
 }
 

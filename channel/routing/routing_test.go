@@ -51,6 +51,11 @@ fixtures:
 	again, err := Parse("f.json", text)
 	require.NoError(t, err)
 	assert.Equal(t, s.Fixtures, again.Fixtures)
+
+	var plain Suite
+	require.NoError(t, json.Unmarshal(text, &plain))
+	assert.Equal(t, s.Fixtures, plain.Fixtures)
+	assert.ErrorContains(t, json.Unmarshal([]byte(`{"expectTool":"x"}`), new(Fixture)), "expectTool")
 }
 
 func TestParseRefuses(t *testing.T) {

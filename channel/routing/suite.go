@@ -5,6 +5,7 @@
 package routing
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -74,6 +75,23 @@ func (f Fixture) MarshalJSON() ([]byte, error) {
 		stored.ExpectedArgs = oneOrList(args)
 	}
 	return json.Marshal(stored)
+}
+
+// UnmarshalJSON reads a fixture as a file has it. [Parse] checks more, and gives
+// positions.
+func (f *Fixture) UnmarshalJSON(data []byte) error {
+	var stored storedFixture
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	dec.DisallowUnknownFields()
+	err := dec.Decode(&stored)
+	if err == nil {
+		*f, err = stored.fixture()
+	}
+	if err != nil {
+		return fmt.Errorf("routing: %w", err)
+	}
+	return nil
 }
 
 func oneOrList(values []any) any {
@@ -167,13 +185,18 @@ func decode(doc *source.Document) (*Suite, channel.Findings) {
 		if f.ExpectedTool == nil && f.ExpectedTools == nil && !doc.Has(at+".expectedTool") {
 			fail("missing-field", at+".expectedTool", "the field is required", "name the tool, or write null for none")
 		}
-		calls, err := f.calls()
+		fixture, err := f.fixture()
 		if err != nil {
 			fail("bad-value", at, err.Error(), "give one tool with one object of arguments, or a list of each")
 		}
-		s.Fixtures = append(s.Fixtures, Fixture{f.ID, f.Message, calls, f.ExpectedBehavior, f.Category})
+		s.Fixtures = append(s.Fixtures, fixture)
 	}
 	return s, problems
+}
+
+func (f storedFixture) fixture() (Fixture, error) {
+	calls, err := f.calls()
+	return Fixture{f.ID, f.Message, calls, f.ExpectedBehavior, f.Category}, err
 }
 
 func (f storedFixture) calls() ([]Call, error) {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -25,7 +24,7 @@ func fixturesCommand() *cobra.Command {
 		Long: "Check that each channel's routing fixtures cover every kind of request.\n" +
 			"For a channel that has none, print a starting set, or save it with --write.\n" +
 			"Generated sets go to standard output, and the report to standard error when there are any.",
-		Args: cobra.ExactArgs(1),
+		Args: argsAsInUse(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run := fixturesRun{cmd: cmd, dir: args[0], asJSON: asJSON, write: write, Generated: []*routing.Suite{}}
 			if err := run.check(); err != nil {
@@ -49,7 +48,7 @@ type fixturesRun struct {
 }
 
 func (r *fixturesRun) check() error {
-	root, err := os.OpenRoot(r.dir)
+	root, err := openChannelDir(r.dir)
 	if err != nil {
 		return err
 	}

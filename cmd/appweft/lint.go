@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,28 +25,76 @@ func lintCommand() *cobra.Command {
 		Use:   "lint DIR",
 		Short: "Check the channel manifests in a directory",
 		Long:  "Check the channel manifests in a directory.\nThe exit code is 1 if there is an error, and 0 if there are only warnings.",
-		Args:  cobra.ExactArgs(1),
+		Args:  argsAsInUse(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			tools, err := readToolLists(toolFiles)
 			if err != nil {
 				return err
 			}
-			root, err := os.OpenRoot(args[0])
+			root, err := openChannelDir(args[0])
 			if err != nil {
 				return err
 			}
 			defer root.Close()
-			findings := channel.Lint(root.FS(), &channel.Options{Tools: tools})
-			if slices.ContainsFunc(findings, func(f channel.Finding) bool { return f.Rule == "no-channels" }) {
-				printFindingsIn(cmd.ErrOrStderr(), args[0], findings)
+			registry, err := channel.Load(root.FS(), &channel.Options{Tools: tools})
+			if err != nil {
+				return refusal(cmd, args[0], err, asJSON)
+			}
+			if len(registry.Channels()) == 0 {
+				printFindingsIn(cmd.ErrOrStderr(), args[0], registry.Warnings())
 				return fmt.Errorf("there is no channel to check in %s", args[0])
 			}
-			return reportLint(cmd, args[0], findings, asJSON)
+			if err := checkToolListsApply(cmd.ErrOrStderr(), tools, registry.Channels()); err != nil {
+				return err
+			}
+			return reportLint(cmd, args[0], registry.Warnings(), asJSON)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the findings as JSON")
 	cmd.Flags().StringArrayVar(&toolFiles, "tools", nil, "check tool names against `[SERVER=]FILE`, the JSON result of tools/list; may be repeated")
 	return cmd
+}
+
+// argsAsInUse wants n arguments, and names them when it gets another number.
+func argsAsInUse(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != n {
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+func openChannelDir(dir string) (*os.Root, error) {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is a file; name its directory, %s", dir, filepath.Dir(dir))
+	}
+	return os.OpenRoot(dir)
+}
+
+// checkToolListsApply keeps a mistyped or missing --tools from passing for a
+// clean result.
+func checkToolListsApply(notes io.Writer, lists map[string][]*mcp.Tool, channels []*channel.Channel) error {
+	named := map[string]bool{}
+	for _, c := range channels {
+		for _, server := range c.Servers {
+			named[server] = true
+		}
+	}
+	for _, server := range slices.Sorted(maps.Keys(lists)) {
+		if server != "" && !named[server] {
+			return fmt.Errorf("--tools: no channel names the server %q", server)
+		}
+	}
+	if _, coversAll := lists[""]; len(lists) == 0 || coversAll {
+		return nil
+	}
+	for _, server := range slices.Sorted(maps.Keys(named)) {
+		if _, ok := lists[server]; !ok {
+			fmt.Fprintf(notes, "note: --tools has no list for the server %q, so its tools are not checked\n", server)
+		}
+	}
+	return nil
 }
 
 func reportLint(cmd *cobra.Command, dir string, findings channel.Findings, asJSON bool) error {

@@ -64,3 +64,23 @@ func TestLintWithNothingToCheck(t *testing.T) {
 		assert.Contains(t, stderr, dir)
 	}
 }
+
+func TestLintSaysWhenAToolListChecksNothing(t *testing.T) {
+	starterChannel(t, `["desk"]`, "[desk, mail]")
+	require.NoError(t, os.WriteFile("tools.json", []byte(`{"tools":[]}`), 0o644))
+	code, _, stderr := appweft(t, "", "lint", "desk", "--tools", "deks=tools.json")
+	assert.Equal(t, 2, code)
+	assert.Contains(t, stderr, `no channel names the server "deks"`)
+
+	code, _, stderr = appweft(t, "", "lint", "desk", "--tools", "desk=tools.json")
+	assert.Equal(t, 0, code)
+	assert.Contains(t, stderr, `no list for the server "mail"`)
+}
+
+func TestLintExplainsItsArgument(t *testing.T) {
+	starterChannel(t)
+	_, _, stderr := appweft(t, "", "lint")
+	assert.Contains(t, stderr, "usage: appweft lint DIR")
+	_, _, stderr = appweft(t, "", "lint", "desk/channel.yaml")
+	assert.Contains(t, stderr, "name its directory, desk")
+}

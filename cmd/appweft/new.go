@@ -16,7 +16,7 @@ func newCommand() *cobra.Command {
 		Use:   "new NAME",
 		Short: "Create a channel in the folder NAME",
 		Long:  "Create a channel in the folder NAME: a manifest that lints clean, and its JSON Schema for editors.\nNAME may be a path, whose last part names the channel. The folder must be new or empty.",
-		Args:  cobra.ExactArgs(1),
+		Args:  argsAsInUse(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := args[0]
 			full, err := filepath.Abs(dir)

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,9 +16,9 @@ func promptCommand() *cobra.Command {
 		Use:   "prompt DIR APP",
 		Short: "Print an app's system prompt and its token counts",
 		Long:  "Print an app's system prompt and its estimated token counts.\nAPP is an app's id, CHANNEL/APP, or a channel's id for its default app.",
-		Args:  cobra.ExactArgs(2),
+		Args:  argsAsInUse(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			root, err := os.OpenRoot(args[0])
+			root, err := openChannelDir(args[0])
 			if err != nil {
 				return err
 			}

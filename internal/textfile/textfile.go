@@ -6,8 +6,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Decode returns data as UTF-8 without a byte order mark. The mark selects
-// UTF-8 or UTF-16. Data that has none is returned unchanged, so a reader that
+// Decode returns a copy of data as UTF-8 without a byte order mark. The mark
+// selects UTF-8 or UTF-16. Data that has none is unchanged, so a reader that
 // needs valid UTF-8 still sees, and can report, the bytes that are not.
 func Decode(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)

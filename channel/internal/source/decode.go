@@ -139,9 +139,10 @@ func scalar(n *yaml.Node, v reflect.Value) bool {
 		v.SetBool(strings.EqualFold(n.Value, "true"))
 		return n.Tag == tagBool
 	case reflect.Int:
-		i, err := strconv.Atoi(n.Value)
+		whole, fraction, _ := strings.Cut(n.Value, ".")
+		i, err := strconv.Atoi(whole)
 		v.SetInt(int64(i))
-		return isNumber(n) && err == nil
+		return isNumber(n) && err == nil && strings.Trim(fraction, "0") == ""
 	case reflect.Float64:
 		f, err := strconv.ParseFloat(n.Value, 64)
 		v.SetFloat(f)

@@ -2,11 +2,13 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -111,6 +113,8 @@ func parse(name string, text []byte) (*yaml.Node, *syntaxError) {
 		return nil, at.fail("the file is not UTF-8", "save it as UTF-8")
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, &syntaxError{1, 1, "the file is empty", "fill it in or delete it"}
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+		return nil, &syntaxError{1, 1, "the file begins with a Markdown code fence", "remove the lines that begin with ```"}
 	case strings.EqualFold(path.Ext(name), ".json"):
 		return parseJSON(text)
 	}
@@ -122,7 +126,7 @@ func parseYAML(text []byte) (*yaml.Node, *syntaxError) {
 	if err := yaml.Load(text, &documents, yaml.WithAllDocuments()); err != nil {
 		const fix = "check the indentation, and quote text that holds ': ' or begins with a symbol"
 		if e, ok := errors.AsType[*yaml.LoadError](err); ok {
-			return nil, &syntaxError{e.Mark.Line, e.Mark.Column, strings.TrimSpace(e.Message + " " + e.ContextMsg), fix}
+			return nil, cmp.Or(badBlank(text, e.Mark.Line), &syntaxError{e.Mark.Line, e.Mark.Column, strings.TrimSpace(e.Message + " " + e.ContextMsg), fix})
 		}
 		return nil, &syntaxError{message: err.Error(), fix: fix}
 	}
@@ -142,6 +146,24 @@ func parseYAML(text []byte) (*yaml.Node, *syntaxError) {
 		return nil, &syntaxError{1, 1, "the file is empty", "fill it in or delete it"}
 	}
 	return root, nil
+}
+
+var misplacedBlank = regexp.MustCompile(`^ *(\t)|^[ -]*(?:\w+:)? *(\x{a0})`)
+
+// badBlank explains a YAML error at a line by a blank that looks like a space,
+// there or on the line above. The parser's own words name neither.
+func badBlank(text []byte, line int) *syntaxError {
+	lines := bytes.Split(text, []byte("\n"))
+	for n := max(1, line-1); n <= min(line, len(lines)); n++ {
+		switch m := misplacedBlank.FindSubmatch(lines[n-1]); {
+		case m == nil:
+		case m[1] != nil:
+			return &syntaxError{n, len(m[0]), "the line is indented with a tab", "indent with spaces"}
+		default:
+			return &syntaxError{n, utf8.RuneCount(m[0]), "the line has a no-break space (U+00A0)", "replace it with a plain space"}
+		}
+	}
+	return nil
 }
 
 // weigh refuses a document that nests or expands without reason, so that every
@@ -190,6 +212,10 @@ func parseJSON(text []byte) (*yaml.Node, *syntaxError) {
 	at := cursor{text: text}
 	if e, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
 		at.seek(int(e.Offset) - 1)
+		before, rest := bytes.TrimSpace(text[:at.offset]), text[at.offset:]
+		if bytes.HasSuffix(before, []byte(",")) && bytes.IndexAny(rest, "]}") == 0 {
+			return nil, at.fail("a comma comes before this bracket", "remove the comma")
+		}
 		return nil, at.fail(e.Error(), "correct the JSON; for comments and unquoted text, use a .yaml file")
 	}
 	dec := json.NewDecoder(bytes.NewReader(text))

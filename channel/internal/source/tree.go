@@ -3,10 +3,12 @@
 package source
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -28,6 +30,7 @@ var ErrOutside = errors.New("leads outside the channel directory")
 type Tree struct {
 	fsys     fs.FS
 	listings map[string][]fs.DirEntry
+	raw      bytes.Buffer // the file being read
 }
 
 // NewTree returns a Tree over fsys.
@@ -113,14 +116,14 @@ func (t *Tree) Text(name string, limit int) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
-	if err != nil {
+	t.raw.Reset()
+	if _, err := t.raw.ReadFrom(io.LimitReader(f, min(int64(limit), math.MaxInt64-1)+1)); err != nil {
 		return nil, err
 	}
-	if len(data) > limit {
+	if t.raw.Len() > limit {
 		return nil, fmt.Errorf("is larger than the limit of %d bytes", limit)
 	}
-	return textfile.Decode(data)
+	return textfile.Decode(t.raw.Bytes())
 }
 
 // Walk returns the path of every file in order of name, and of every link that
