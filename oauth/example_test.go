@@ -6,6 +6,8 @@ import (
 	"log"
 	"net/http"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/appweft/appweft/oauth"
 	"github.com/appweft/appweft/upstream/upstreamtest"
 )
@@ -40,6 +42,33 @@ func Example() {
 	// Output:
 	// 200 OK with token 1
 	// 200 OK with token 2
+}
+
+func ExampleTransport_mcpClient() {
+	api, err := upstreamtest.New(nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer api.Close()
+	server := mcp.NewServer(&mcp.Implementation{Name: "notes"}, nil)
+	api.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	source, err := oauth.New(*api.Config(), nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer source.Close()
+	ctx, client := context.Background(), mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil)
+
+	session, err := client.Connect(ctx, &mcp.StreamableClientTransport{
+		Endpoint:   api.URL + "/mcp",
+		HTTPClient: &http.Client{Transport: &oauth.Transport{Tokens: source}},
+	}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer session.Close()
+	fmt.Println("connected to", session.InitializeResult().ServerInfo.Name)
+	// Output: connected to notes
 }
 
 func ExampleSource_StartDevice() {

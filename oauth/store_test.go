@@ -2,8 +2,10 @@ package oauth_test
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -172,5 +174,37 @@ func TestUnreadableRecordIsLeftAlone(t *testing.T) {
 		}
 		synctest.Wait()
 		assert.Zero(t, f.Stats().TokenRequests)
+	})
+}
+
+// sealedStore cannot decrypt one revision, as after its key was lost.
+type sealedStore struct {
+	oauth.Store
+	revision atomic.Value
+	sealing  atomic.Bool // the next record to be read is that one
+}
+
+func (s *sealedStore) Load(ctx context.Context, key string) (oauth.Record, error) {
+	record, err := s.Store.Load(ctx, key)
+	if s.sealing.Swap(false) {
+		s.revision.Store(record.Revision)
+	}
+	if s.revision.Load() == record.Revision {
+		return oauth.Record{Revision: record.Revision}, errors.New("no key decrypts it")
+	}
+	return record, err
+}
+
+func TestSignInReplacesAnUndecryptableRecord(t *testing.T) {
+	bubble(t, upstreamtest.Options{}, func(t *testing.T, f fixture) {
+		store := &sealedStore{Store: oauth.NewMemoryStore()}
+		s := f.signedIn(oauth.Options{Store: store})
+		store.sealing.Store(true)
+		_, err := s.Token(t.Context())
+		require.ErrorContains(t, err, "no key decrypts it")
+
+		fresh := f.SignIn("editor")
+		require.NoError(t, s.SetToken(t.Context(), fresh))
+		assert.Equal(t, fresh.AccessToken, f.token(s).AccessToken)
 	})
 }

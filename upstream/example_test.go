@@ -7,8 +7,12 @@ import (
 	"io"
 	"log"
 	"net/http"
+	"time"
 
+	"github.com/appweft/appweft/breaker"
 	"github.com/appweft/appweft/oauth"
+	"github.com/appweft/appweft/ratelimit"
+	"github.com/appweft/appweft/retry"
 	"github.com/appweft/appweft/upstream"
 	"github.com/appweft/appweft/upstream/upstreamtest"
 )
@@ -41,6 +45,36 @@ func Example() {
 	defer resp.Body.Close()
 	fmt.Println(resp.Status, "after", api.Stats().Requests, "attempts")
 	// Output: 200 OK after 2 attempts
+}
+
+func ExampleBreakers() {
+	api := startAPI()
+	defer api.Close()
+	api.Script(upstreamtest.Fault{Status: http.StatusBadGateway, Times: upstreamtest.Forever})
+
+	client, err := upstream.NewClient(&upstream.Options{
+		Retry:   &retry.Options{MaxAttempts: 1},
+		Breaker: &breaker.Options{MaxFailures: 2},
+		Limit:   ratelimit.Limit{Count: 100, Per: time.Minute},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for range 3 {
+		resp, err := client.Get(api.URL + "/items")
+		if errors.Is(err, breaker.ErrOpen) {
+			fmt.Println("not sent: the breaker is", upstream.Breakers(client).Snapshots()[0].State)
+			continue
+		} else if err != nil {
+			log.Fatal(err)
+		}
+		resp.Body.Close()
+		fmt.Println(resp.Status)
+	}
+	// Output:
+	// 502 Bad Gateway
+	// 502 Bad Gateway
+	// not sent: the breaker is open
 }
 
 func ExampleOAuthSource() {

@@ -66,8 +66,9 @@ type Options struct {
 	MaxMergeBytes int64
 
 	// Base sends each attempt, and by default the requests for tokens too. The
-	// default is http.DefaultTransport. Merging sees the principal, the token and
-	// the headers: if Base picks credentials by anything else, disable it.
+	// default is a copy of http.DefaultTransport that keeps 100 idle connections
+	// to a host. Merging sees the principal, the token and the headers: if Base
+	// picks credentials by anything else, disable it.
 	Base http.RoundTripper
 
 	// OnAttempt is called after each attempt that was sent.
@@ -114,9 +115,21 @@ func (o *Options) withDefaults() (Options, error) {
 		opts.Classify = Classify
 	}
 	if opts.Base == nil {
-		opts.Base = http.DefaultTransport
+		opts.Base = defaultBase()
 	}
 	return opts, nil
+}
+
+// defaultBase keeps enough idle connections for a server's concurrent calls to
+// one API. With net/http's two, most of each burst would need a new handshake.
+func defaultBase() http.RoundTripper {
+	standard, ok := http.DefaultTransport.(*http.Transport)
+	if !ok {
+		return http.DefaultTransport
+	}
+	base := standard.Clone()
+	base.MaxIdleConnsPerHost = cmp.Or(base.MaxIdleConnsPerHost, 100)
+	return base
 }
 
 // copyOf returns a copy of options that may be nil.

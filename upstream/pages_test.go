@@ -173,6 +173,19 @@ func TestPageOptions(t *testing.T) {
 	require.ErrorContains(t, err, "MaxPageBytes")
 }
 
+// A query is retried like a GET, which a mutation must never be.
+func TestGraphQLRefusesMutations(t *testing.T) {
+	for query, refused := range map[string]bool{
+		"mutation { archive { id } }": true, "# tidy\n  mutation Tidy($id: ID) { archive }": true, "\ufeffmutation{archive}": true,
+		"fragment F on Item { id } mutation { archive { ...F } }": true, "query { mutations { id } }": false,
+	} {
+		var asked []string
+		_, err := ids(upstream.Items[upstreamtest.Item](t.Context(), scripted(&asked, "{}"), nowhere, upstream.GraphQL{Query: query}, nil))
+		require.Error(t, err)
+		assert.Equal(t, refused, len(asked) == 0, query)
+	}
+}
+
 func TestPageStatusIsAnError(t *testing.T) {
 	bubble(t, func(t *testing.T, api *upstreamtest.Server, opts upstream.Options) {
 		api.Script(fault{Status: 429, RetryAfter: "3600"})

@@ -193,7 +193,7 @@ type GraphQL struct {
 	Param string
 }
 
-var mutation = regexp.MustCompile(`(?m)^\s*mutation\s*(\w+\s*)?[({@]`)
+var mutation = regexp.MustCompile(`(?m)(^|\})[\s,\x{FEFF}]*mutation\s*(\w+\s*)?[({@]`)
 
 func (g GraphQL) start(first *url.URL) (position, error) {
 	if g.Query == "" || mutation.MatchString(g.Query) {

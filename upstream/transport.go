@@ -61,7 +61,8 @@ func OAuthSource(client *http.Client) *oauth.Source {
 }
 
 // Transport is the [http.RoundTripper] that the package describes. It is safe
-// for concurrent use, keeps no goroutine and needs no closing.
+// for concurrent use; make one and share it. It needs no closing, but close its
+// [Transport.OAuthSource] before the program exits if refresh tokens rotate.
 type Transport struct {
 	opts    Options
 	retrier *retry.Retrier
