@@ -11,5 +11,7 @@ func commands() []*cobra.Command {
 		newCommand(),
 		promptCommand(),
 		fixturesCommand(),
+		checkCommand(),
+		healthCommand(),
 	}
 }
