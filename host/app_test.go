@@ -132,10 +132,13 @@ func TestDiscover(t *testing.T) {
 	w := newWorld(t, nil, host.Options{})
 	w.crm.AddTool(&mcp.Tool{Name: "a.card", Meta: wire.ToolUI{ResourceURI: "ui://board"}.Meta(),
 		InputSchema: json.RawMessage(`{"type":"object","required":["id"]}`)}, nil)
-	for server, apps := range map[string]int{"crm": 2, "other": 1} {
+	w.crm.AddTool(&mcp.Tool{Name: "_card", Title: " ", Meta: wire.ToolUI{ResourceURI: "ui://board"}.Meta(),
+		InputSchema: json.RawMessage(`{"type":"object","required":["first","second"]}`)}, nil)
+	for server, apps := range map[string]int{"crm": 3, "other": 1} {
 		c, err := w.Discover(w.ctx, "p", server)
 		require.NoError(t, err)
 		assert.Len(t, c.Apps, apps)
+		assert.Equal(t, "test", c.Name)
 		c.ID = "found-" + server
 		require.NoError(t, w.registry.Add(c))
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/appweft/appweft/appdata"
+	"github.com/appweft/appweft/appdata/schema"
 	"github.com/appweft/appweft/channel"
 	"github.com/appweft/appweft/host/gateway"
 	"github.com/appweft/appweft/host/thread"
@@ -126,7 +127,7 @@ func (t *turn) misfit(res *gateway.Result) error {
 				return nil
 			}
 		}
-	case res.Structured == nil:
+	case res.Structured == nil, !isOwnTool(t.app, idOf(res.Tool)) && t.meantForAnother(res):
 	case t.app.Schema != nil:
 		if err := t.app.Schema.Validate(res.Structured); err != nil {
 			return fmt.Errorf("the result of %s does not fit the app: %w", res.Tool.Title, err)
@@ -136,6 +137,23 @@ func (t *turn) misfit(res *gateway.Result) error {
 		return nil
 	}
 	return fmt.Errorf("%s returned no data for this app", res.Tool.Title)
+}
+
+// meantForAnother catches data that passes the app's schema by accident. A
+// calendar passes for a timeline, and anything with a title for a detail card.
+func (t *turn) meantForAnother(res *gateway.Result) bool {
+	if t.app.App.Schema != nil {
+		return false // the integrator's own schema decides
+	}
+	for _, other := range t.app.Channel.Apps {
+		if feed := other.DataTool; feed != nil && other.Type != t.app.App.Type && idOf(res.Tool) == (thread.Tool{Server: feed.Server, Name: feed.Name}) {
+			return true
+		}
+	}
+	return t.app.App.Type == "detail-card" && slices.ContainsFunc(schema.Names(), func(name string) bool {
+		s, _ := schema.Builtin(name) // the name is known
+		return name != "detail-card" && s.Validate(res.Structured) == nil
+	})
 }
 
 func toolData(call thread.Call, res *gateway.Result) *thread.Data {

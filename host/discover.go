@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -23,8 +24,12 @@ func (h *Host) Discover(ctx context.Context, principal, server string) (channel.
 	if err != nil {
 		return channel.Channel{}, err
 	}
+	info, err := h.gateway.Describe(ctx, principal, server)
+	if err != nil {
+		return channel.Channel{}, err
+	}
 	c := channel.Channel{
-		ID: fitID(server), Name: server, Icon: "🔌", Category: "SERVERS",
+		ID: fitID(server), Name: label(info.Title, info.Name, server), Icon: "🔌", Category: "Servers",
 		Description:  "The tools of the MCP server " + server,
 		SystemPrompt: "You help the user work with the MCP server " + server + ". Call its tools for facts and for changes, and say briefly what you did.",
 		Servers:      []string{server},
@@ -33,7 +38,7 @@ func (h *Host) Discover(ctx context.Context, principal, server string) (channel.
 		if tool.ViewURI == "" {
 			continue
 		}
-		app := channel.App{ID: fitID(tool.Name), Name: tool.Title, Icon: "🧩", Tool: &channel.ToolCall{Name: server + "/" + tool.Name}}
+		app := channel.App{ID: fitID(tool.Name), Name: label(tool.Title, tool.Name, "App"), Icon: "🧩", Tool: &channel.ToolCall{Name: server + "/" + tool.Name}}
 		var required []string
 		if json.Unmarshal(members(tool.InputSchema)["required"], &required) == nil && len(required) > 0 {
 			names, _ := clip(strings.Join(required[:min(len(required), 4)], ", "), 60)
@@ -50,9 +55,19 @@ func (h *Host) Discover(ctx context.Context, principal, server string) (channel.
 	return c, nil
 }
 
+// label returns the first of the names that is not blank, as a short line.
+func label(names ...string) (line string) {
+	for _, name := range names {
+		line = cmp.Or(line, strings.Join(strings.Fields(name), " "))
+	}
+	line, _ = clip(line, 60)
+	return line
+}
+
+// fitID makes the ID of a channel or an app, which starts with a letter or digit.
 func fitID(name string) string {
-	if fitName(name) {
+	if fitName(name) && name[0] != '_' && name[0] != '-' {
 		return name
 	}
-	return hashedName(thread.Tool{Name: name})
+	return strings.TrimLeft(hashedName(thread.Tool{Name: name}), "_-")
 }

@@ -151,10 +151,18 @@ func (c *conversation) callTools(r reply) error {
 		if data != nil {
 			c.toolData, c.partial = true, false
 			told.Text += "\nThe app already shows this result. Answer in words, with no data block."
+		} else if !result.IsError && c.outdates(call) {
+			told.Text += "\nThe app still shows data from before this call. If it has changed, fetch it again."
 		}
 		c.req.Messages = append(c.req.Messages, told)
 	}
 	return c.ctx.Err()
+}
+
+// outdates reports whether a call may have changed what the app shows.
+func (c *conversation) outdates(call thread.Call) bool {
+	tool := c.tools.byName[c.tools.names[call.Tool]]
+	return tool != nil && !tool.ReadOnly && c.thread.Data != nil
 }
 
 // callID keeps the model's ID for a call unless it is missing or taken.

@@ -17,12 +17,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appweft/appweft/appdata"
+	"github.com/appweft/appweft/channel"
 	"github.com/appweft/appweft/host"
 	"github.com/appweft/appweft/host/gateway"
 	"github.com/appweft/appweft/host/llm"
 	"github.com/appweft/appweft/host/llm/llmtest"
 	"github.com/appweft/appweft/host/thread"
 	"github.com/appweft/appweft/intake"
+	"github.com/appweft/appweft/internal/wire"
 )
 
 var (
@@ -83,6 +85,40 @@ func TestToolDataWins(t *testing.T) {
 	assert.EqualValues(t, 2, last[host.DataEvent](t, w.run(w.Refresh(w.ctx, "p", id))).Revision)
 	assert.Equal(t, []string{"search{}", `list{"id":9007199254740993}`, `list{"id":9007199254740993}`}, w.crm.log())
 	assert.Empty(t, w.other.log())
+}
+
+func TestOnlyMatchingResultsFillTheApp(t *testing.T) {
+	for tool, fills := range map[string]bool{"record": true, "titled_grid": false, "events": false} {
+		w := newWorld(t, llmtest.Script(call(tool, ""), say("ok")), host.Options{})
+		w.crm.add("record", true, wire.ToolUI{}, `{"name":"Acme","data":"none"}`)
+		w.crm.add("titled_grid", true, wire.ToolUI{}, `{"title":"All","data":[],"meta":{}}`)
+		w.crm.add("events", true, wire.ToolUI{}, `{"title":"Week","events":[]}`)
+		assert.Equal(t, fills, len(only[host.DataEvent](w.send(w.create("card"), "Acme"))) > 0, tool)
+	}
+
+	// The schemas of a calendar and a timeline accept each other's data.
+	w := newWorld(t, llmtest.Script(call("events", ""), say("ok"), call("events", ""), say("ok")), host.Options{})
+	w.crm.add("events", true, wire.ToolUI{}, `{"events":[]}`)
+	require.NoError(t, w.registry.Add(channel.Channel{
+		ID: "time", Name: "Time", Icon: "📋", Category: "SALES", Description: "Time", SystemPrompt: "You keep time.", Servers: []string{"crm"}, DefaultApp: "calendar",
+		Apps: []channel.App{
+			{ID: "calendar", Name: "Calendar", Icon: "📋", Type: "calendar", DataTool: &channel.ToolCall{Name: "events"}},
+			{ID: "timeline", Name: "Timeline", Icon: "📋", Type: "timeline"},
+		},
+	}))
+	for app, fills := range map[string]bool{"calendar": true, "timeline": false} {
+		created, err := w.Create(w.ctx, "p", host.Target{Channel: "time", App: app})
+		require.NoError(t, err)
+		assert.Equal(t, fills, len(only[host.DataEvent](w.send(created.ID, "This week"))) > 0, app)
+	}
+}
+
+func TestModelIsToldWhenTheAppMayBeStale(t *testing.T) {
+	model := llmtest.Script(call("list", ""), call("crm__search", ""), call("delete", ""), say("ok"))
+	w := newWorld(t, model, host.Options{})
+	w.send(w.create("grid"), "Delete it", yes)
+	assert.NotContains(t, model.Requests()[2].Last(llm.RoleTool).Text, "fetch it again")
+	assert.Contains(t, model.Requests()[3].Last(llm.RoleTool).Text, "fetch it again")
 }
 
 func TestBadBlockGetsOneCorrection(t *testing.T) {

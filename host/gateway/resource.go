@@ -23,6 +23,15 @@ type Page struct {
 	PrefersBorder *bool            `json:"prefersBorder,omitempty"`
 }
 
+// Describe returns what a server says of itself. It is as untrusted as the server.
+func (g *Gateway) Describe(ctx context.Context, principal, server string) (info mcp.Implementation, err error) {
+	err = g.with(ctx, principal, server, func(c *conn) error {
+		info = *cmp.Or(c.session.InitializeResult().ServerInfo, &info)
+		return nil
+	})
+	return info, err
+}
+
 // ReadResource reads a resource of a server.
 func (g *Gateway) ReadResource(ctx context.Context, principal, server, uri string) (res *mcp.ReadResourceResult, err error) {
 	err = g.with(ctx, principal, server, func(c *conn) error {
