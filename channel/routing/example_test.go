@@ -25,3 +25,19 @@ func Example() {
 	// automations 20 false
 	// crm 21 false
 }
+
+func ExampleGenerate() {
+	suite, err := routing.Generate(&channel.Channel{ID: "desk", Prompt: &channel.Prompt{
+		Routing: []channel.Route{{Tool: "list_tickets", When: []string{"What is urgent?"}}, {Tool: "delete_ticket"}},
+	}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, f := range suite.Fixtures[:3] {
+		fmt.Printf("%s -> %s\n", f.Message, f.Calls[0].Tool)
+	}
+	// Output:
+	// What is urgent? -> list_tickets
+	// Please list all tickets -> list_tickets
+	// Please delete ticket 42 -> delete_ticket
+}

@@ -20,12 +20,12 @@ const (
 	repeat       = 4  // each repetition of a symbol or blank
 	cluster      = 60 // each consonant past the third in a row, as in a random key
 
-	han        = 97
-	simplified = 15 // in place of han, for one of commonSimplified
-	kana       = 66
-	hangul     = 64
-	hangulWord = 42
-	cyrillic   = 28
+	han        = 90
+	simplified = 70 // in place of han, in simplified Chinese
+	kana       = 63
+	hangul     = 59
+	hangulWord = 40
+	cyrillic   = 25
 	alphabetic = 37 // a letter of another script
 	wideSymbol = 90
 	emoji      = 170
@@ -33,19 +33,30 @@ const (
 
 // commonSimplified holds frequent characters of simplified Chinese alone. The
 // vocabulary holds far more words of that script than of the traditional one,
-// so their discount stands for the text around them.
+// so one of these makes the next simplifiedReach characters cheaper.
 const commonSimplified = "这个们为时对说过发后现开关进动种实经长问题应该还没样从务户选设录显输错误数据请认间业产员电东车门网统将无标签态范围变换当执复组结类别图书学会机么话让给见气达联创编删项处资价张条总码证库级运连转读写"
+
+const simplifiedReach = 24
 
 // Estimate approximates the o200k token count of text, without a vocabulary. It
 // cuts the text where that tokenizer does and prices each piece by its shape.
 func Estimate(text string) int {
-	total, spaced := 0, false
+	total, spaced, reach := 0, false, 0
 	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
 		var cost int
 		switch {
 		case isLatin(r):
 			size, cost = word(text, spaced)
+		case r >= 0x4e00 && r <= 0x9fff:
+			if strings.ContainsRune(commonSimplified, r) {
+				reach = simplifiedReach
+			}
+			if cost = han; reach > 0 {
+				cost, reach = simplified, reach-1
+			}
+		case r >= 0x3041 && r <= 0x30ff:
+			cost, reach = kana, 0 // Japanese shares some simplified forms
 		case r >= utf8.RuneSelf:
 			cost = wide(r, spaced)
 		case isDigit(r):
@@ -128,12 +139,6 @@ func wide(r rune, spaced bool) int {
 	switch {
 	case r > 0xffff:
 		return emoji
-	case r >= 0x4e00 && r <= 0x9fff && strings.ContainsRune(commonSimplified, r):
-		return simplified
-	case r >= 0x4e00 && r <= 0x9fff:
-		return han
-	case r >= 0x3041 && r <= 0x30ff:
-		return kana
 	case r >= 0xac00 && r <= 0xd7af && spaced:
 		return hangul + hangulWord
 	case r >= 0xac00 && r <= 0xd7af:
