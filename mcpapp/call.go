@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/appweft/appweft/appdata/schema"
+	"github.com/appweft/appweft/internal/wire"
 )
 
 // objectSchema compiles the schema that a tool was given, or else infers one
@@ -48,7 +49,7 @@ func (t *typedTool[In, Out]) run(ctx context.Context, req *mcp.CallToolRequest) 
 	var result mcp.CallToolResult
 	var in In
 	if err := t.input.decode(req.Params.Arguments, &in); err != nil {
-		result.SetError(fmt.Errorf("invalid arguments: %w", err))
+		result.SetError(fmt.Errorf("%w: %w", wire.ErrArguments, err))
 		return &result, nil
 	}
 	given, out, err := t.handler(ctx, req, in)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -15,7 +16,8 @@ import (
 )
 
 // A handler that decides access by itself can return these errors, wrapped or
-// not. The model is then told the same as when a [Rule] refuses.
+// not. The model is then told the same as when a [Rule] refuses, and any reason
+// that follows: fmt.Errorf("%w: only owners may", ErrNotAllowed).
 var (
 	// ErrNotSignedIn means that signing in may help.
 	ErrNotSignedIn = errors.New("mcpguard: not signed in")
@@ -60,6 +62,8 @@ func (c *call) identify(ctx context.Context, req mcp.Request) {
 		}
 	case extra == nil && principal.From(ctx) != "":
 		c.caller.Principal = principal.From(ctx) // a host in this process acts for its user
+	case extra == nil && ctx.Value(http.ServerContextKey) != nil:
+		// The older SSE transport, whose callers may be anywhere.
 	case extra == nil || c.peer != nil && c.peer.local:
 		c.local = true
 		if c.guard != nil {

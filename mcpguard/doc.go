@@ -14,6 +14,6 @@
 //
 // Each protection is also an ordinary [mcp.Middleware] that works alone. New
 // applies them in this order, outermost first: [RateLimit], [Authorize],
-// [Confirm], [Timeout], [Idempotent], [Audit], [Merge], [ExplainErrors],
-// [Recover]. [LoopbackOnly] is the same for an [net/http.Handler].
+// [Confirm], RateLimit for each tool, [Timeout], [Idempotent], [Audit], [Merge],
+// [ExplainErrors], [Recover]. [LoopbackOnly] does the like for HTTP handlers.
 package mcpguard

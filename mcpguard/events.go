@@ -71,15 +71,18 @@ func (g *Guard) Stats() Stats {
 	return stats
 }
 
-// observe reports the answer to a request.
-func (g *Guard) observe(ctx context.Context, c *call, method string, start time.Time, res mcp.Result, err error) {
-	e := RequestEvent{
-		RequestID: c.id, Method: method, Principal: c.caller.Principal,
-		Start: start, Duration: time.Since(start), Outcome: outcomeOf(res, err),
-	}
+// event describes c before it is answered.
+func (c *call) event(method string, start time.Time) RequestEvent {
+	e := RequestEvent{RequestID: c.id, Method: method, Principal: c.caller.Principal, Start: start}
 	if c.tool != nil {
 		e.Tool = c.tool.Name
 	}
+	return e
+}
+
+// observe reports the answer to a request.
+func (g *Guard) observe(ctx context.Context, e RequestEvent, res mcp.Result, err error) {
+	e.Duration, e.Outcome = time.Since(e.Start), outcomeOf(res, err)
 	if err != nil {
 		wire, _ := errors.AsType[*jsonrpc.Error](err)
 		e.Code = cmp.Or(cmp.Or(wire, &jsonrpc.Error{}).Code, jsonrpc.CodeInternalError)

@@ -77,14 +77,15 @@ func (g *Guard) install() error {
 	if err != nil {
 		return err
 	}
-	if !g.opts.DisableHealthTool {
-		tools, err := catalog.All(context.Background(), g.server)
-		if err != nil {
-			return fmt.Errorf("mcpguard: listing tools: %w", err)
-		}
-		if !hasTool(tools, health.ToolName) {
-			g.health.AddTool(g.server)
-		}
+	present, err := catalog.All(context.Background(), g.server)
+	if err != nil {
+		return fmt.Errorf("mcpguard: listing tools: %w", err)
+	}
+	if err := g.opts.checkNames(present); err != nil && !g.opts.DynamicTools {
+		return err
+	}
+	if !g.opts.DisableHealthTool && !hasTool(present, health.ToolName) {
+		g.health.AddTool(g.server)
 	}
 	g.server.AddReceivingMiddleware(func(inner mcp.MethodHandler) mcp.MethodHandler {
 		guarded := inner
@@ -98,22 +99,22 @@ func (g *Guard) install() error {
 			}
 			start := time.Now()
 			ctx, c := newCall(ctx, req, tools, g)
+			event := c.event(method, start)
+			if g.opts.OnRequestStart != nil {
+				ctx = g.opts.OnRequestStart(ctx, event, req)
+			}
 			res, err := g.serve(ctx, c, method, req, guarded)
-			g.observe(ctx, c, method, start, res, err)
+			g.observe(ctx, event, res, err)
 			return res, err
 		}
 	})
 	return nil
 }
 
-func hasTool(tools []*mcp.Tool, name string) bool {
-	return slices.ContainsFunc(tools, func(t *mcp.Tool) bool { return t.Name == name })
-}
-
 // pieces returns the middleware that the options ask for, outermost first.
 func (g *Guard) pieces() (pieces []mcp.Middleware, err error) {
 	o := &g.opts
-	limit := limits{all: o.Limiter, tools: maps.Clone(o.ToolLimiters), spareLocal: o.Limiter == nil}
+	limit, perTool := limits{all: o.Limiter, spareLocal: o.Limiter == nil}, toolLimits(maps.Clone(o.ToolLimiters))
 	if limit.all == nil {
 		if limit.all, err = ratelimit.New(ratelimit.Limit{Count: 1000, Burst: 5000}, &ratelimit.Options{Name: "mcpguard"}); err != nil {
 			return nil, err
@@ -134,7 +135,9 @@ func (g *Guard) pieces() (pieces []mcp.Middleware, err error) {
 	add(true, Recover(o.Logger), limit.middleware)
 	add(o.Audit != nil, toolStep(auditor{o.Audit}.turnedAway).middleware)
 	add(true, Authorize(o.Access, *o.DefaultAccess))
-	add(!o.DisableConfirmation, toolStep(once.replay).middleware, confirm)
+	// A confirmed call is two requests for some clients, and must cost one permit.
+	add(!o.DisableConfirmation, toolStep(once.replay).middleware, toolStep(perTool.peek).middleware, confirm)
+	add(len(perTool) > 0, toolStep(perTool.take).middleware)
 	add(true, Timeout(o.CallTimeout, o.ToolTimeouts), toolStep(once.run).middleware)
 	add(o.Audit != nil, Audit(o.Audit))
 	add(!o.DisableMerging, Merge())
@@ -157,7 +160,7 @@ func (g *Guard) serve(ctx context.Context, c *call, method string, req mcp.Reque
 		if !g.calls.enter() {
 			return notRun(errClosing).answer(req)
 		}
-		defer g.leave(ctx)
+		defer g.leave(ctx, c)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -166,9 +169,10 @@ func (g *Guard) serve(ctx context.Context, c *call, method string, req mcp.Reque
 }
 
 // leave keeps Close waiting until the answer is sent, which is when the SDK
-// ends the request's context. A session that closed sooner would drop it.
-func (g *Guard) leave(ctx context.Context) {
-	if g.calls.isShut() {
+// ends the request's context. A session that closed sooner would drop it. A
+// Handler waits for its HTTP requests instead.
+func (g *Guard) leave(ctx context.Context, c *call) {
+	if c.peer == nil && ctx.Done() != nil {
 		context.AfterFunc(ctx, g.calls.leave)
 	} else {
 		g.calls.leave()

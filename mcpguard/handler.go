@@ -92,6 +92,8 @@ func (h *Handler) admit(w http.ResponseWriter, r *http.Request, p *peer) {
 	switch o := &h.opts; {
 	case h.crossOrigin(r):
 		http.Error(w, "mcpguard: requests from this origin are not allowed", http.StatusForbidden)
+	case h.cors(w, r):
+		w.WriteHeader(http.StatusNoContent)
 	case o.Verifier != nil && (r.Header.Get("Authorization") != "" || !h.public):
 		h.authenticated.ServeHTTP(w, r)
 	case auth.TokenInfoFromContext(r.Context()) != nil:
@@ -118,6 +120,26 @@ func (h *Handler) crossOrigin(r *http.Request) bool {
 		r = &post
 	}
 	return h.origins.Check(r) != nil
+}
+
+// cors lets a page of a trusted origin read the answer to r, and reports whether
+// r is only a browser's question beforehand, which carries no token.
+func (h *Handler) cors(w http.ResponseWriter, r *http.Request) (preflight bool) {
+	origin := r.Header.Get("Origin")
+	if origin == "" || !slices.Contains(h.opts.TrustedOrigins, origin) {
+		return false
+	}
+	header := w.Header()
+	header.Add("Vary", "Origin")
+	header.Set("Access-Control-Allow-Origin", origin)
+	header.Set("Access-Control-Expose-Headers", sessionHeader+", WWW-Authenticate, Retry-After")
+	if r.Method != http.MethodOptions {
+		return false
+	}
+	header.Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
+	header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+	header.Set("Access-Control-Max-Age", "600")
+	return true
 }
 
 // rebound reports whether r may come from a web page that has pointed its own

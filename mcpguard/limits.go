@@ -1,168 +1,77 @@
 package mcpguard
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"maps"
-	"reflect"
-	"runtime/debug"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/appweft/appweft/mcpguard/internal/catalog"
-	"github.com/appweft/appweft/mcpguard/internal/redact"
 	"github.com/appweft/appweft/ratelimit"
 )
-
-// Recover turns a handler's panic into an error for that request alone, and
-// logs it with its stack. It does the same for a handler that returns neither
-// result nor error, on which the SDK would panic. A nil logger is silent.
-func Recover(logger *slog.Logger) mcp.Middleware {
-	logger = cmp.Or(logger, silent)
-	return func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, req mcp.Request) (res mcp.Result, err error) {
-			defer func() {
-				if p := recover(); p != nil {
-					res, err = crashed(ctx, logger, method, p).answer(req)
-				}
-			}()
-			res, err = next(ctx, method, req)
-			if err == nil && !isNotification(method) && isNil(res) {
-				return crashed(ctx, logger, method, "the handler returned no result and no error").answer(req)
-			}
-			return res, err
-		}
-	}
-}
-
-func isNil(res mcp.Result) bool {
-	v := reflect.ValueOf(res)
-	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
-}
-
-func crashed(ctx context.Context, logger *slog.Logger, method string, cause any) *refusal {
-	id := RequestID(ctx)
-	logger.ErrorContext(ctx, "mcpguard: handler crashed", "request_id", id, "method", method,
-		"panic", redact.Text(fmt.Sprint(cause)), "stack", string(debug.Stack()))
-	advice := "The server had an internal error. Tell the user, and check whether anything changed before you try again."
-	if id != "" {
-		advice += " Request id: " + id
-	}
-	return &refusal{outcome: outcomeInternal, advice: advice}
-}
-
-// Timeout answers a request that takes longer than d, or than its tool's entry
-// in tools, and cancels its context. A handler that ignores the context runs on
-// unheard. Zero means 2 minutes, or for a tool d; negative means no bound.
-func Timeout(d time.Duration, tools map[string]time.Duration) mcp.Middleware {
-	d, tools = cmp.Or(d, defaultCallTimeout), maps.Clone(tools)
-	return func(next mcp.MethodHandler) mcp.MethodHandler {
-		known := catalog.New(next)
-		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-			if isUpkeep(method) || method == methodListen {
-				return next(ctx, method, req)
-			}
-			ctx, c := describe(ctx, req, known)
-			limit := d
-			if c.tool != nil {
-				limit = cmp.Or(tools[c.tool.Name], d)
-			}
-			if limit > 0 {
-				var cancel context.CancelFunc
-				ctx, cancel = context.WithTimeout(ctx, limit)
-				defer cancel()
-			}
-			return await(ctx, c, method, req, next)
-		}
-	}
-}
-
-// await runs next on its own goroutine, and waits only as long as ctx allows.
-func await(ctx context.Context, c *call, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
-	var (
-		res  mcp.Result
-		err  error
-		done = make(chan struct{})
-	)
-	if c.guard != nil {
-		c.guard.calls.add()
-	}
-	go func() {
-		returned := false
-		defer func() {
-			// No Recover further out can see this goroutine.
-			if p := recover(); !returned {
-				res, err = crashed(ctx, c.logger(), method, p).answer(req)
-			}
-			close(done)
-			if c.guard != nil {
-				c.guard.calls.leave()
-			}
-		}()
-		res, err = next(ctx, method, req)
-		returned = true
-	}()
-	select {
-	case <-done:
-		return res, err
-	case <-ctx.Done():
-		return explain(c, ctx.Err()).answer(req)
-	}
-}
 
 // RateLimit refuses a caller's requests beyond all, and its calls of a tool
 // beyond that tool's limiter. Any may be nil. A caller is its principal or,
 // behind a [Handler], the network address of one who is not signed in.
+//
+// Each round of a call that asks the user takes a permit, so put the limits of
+// destructive tools inside [Confirm].
 func RateLimit(all *ratelimit.Limiter, tools map[string]*ratelimit.Limiter) mcp.Middleware {
-	return limits{all: all, tools: maps.Clone(tools)}.middleware
+	perTool := toolStep(toolLimits(maps.Clone(tools)).take)
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		return limits{all: all}.middleware(perTool.middleware(next))
+	}
 }
 
 type limits struct {
 	all        *ratelimit.Limiter
 	spareLocal bool // all does not apply to the local caller
-	tools      map[string]*ratelimit.Limiter
 }
 
 func (l limits) middleware(next mcp.MethodHandler) mcp.MethodHandler {
 	known := catalog.New(next)
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		if isUpkeep(method) {
+		if l.all == nil || isUpkeep(method) {
 			return next(ctx, method, req)
 		}
 		ctx, c := describe(ctx, req, known)
-		switch err := l.allow(ctx, c); {
-		case err == nil:
-			return next(ctx, method, req)
-		case errors.Is(err, ratelimit.ErrLimited):
-			return explain(c, err).answer(req)
-		default:
-			return notRun(err).answer(req)
+		if !l.spareLocal || !c.local {
+			if err := l.all.Allow(ctx, c.account()); err != nil {
+				return noPermit(c, err).answer(req)
+			}
 		}
+		return next(ctx, method, req)
 	}
 }
 
-func (l limits) allow(ctx context.Context, c *call) error {
-	if spared := l.spareLocal && c.local; l.all != nil && !spared {
-		if err := l.all.Allow(ctx, c.account()); err != nil {
-			return err
+type toolLimits map[string]*ratelimit.Limiter
+
+func (l toolLimits) take(ctx context.Context, c *call, req *mcp.CallToolRequest, next mcp.MethodHandler) (mcp.Result, error) {
+	if limiter := l[c.tool.Name]; limiter != nil {
+		if err := limiter.Allow(ctx, c.toolAccount()); err != nil {
+			return noPermit(c, err).answer(req)
 		}
 	}
-	if c.tool != nil && l.tools[c.tool.Name] != nil {
-		// Limiters of one name in one shared store must not mix their keys.
-		return l.tools[c.tool.Name].Allow(ctx, c.tool.Name+"\x00"+c.account())
-	}
-	return nil
+	return next(ctx, methodCallTool, req)
 }
 
-// notRun refuses a request because a part of the guard is not working.
-func notRun(cause error) *refusal {
-	return &refusal{
-		outcome: outcomeUnavailable,
-		advice:  "The server cannot take this request at the moment, so nothing was done. Try again later.",
-		cause:   SafeToRepeat(cause),
+// peek spares the user the confirmation of a call that take would refuse.
+func (l toolLimits) peek(ctx context.Context, c *call, req *mcp.CallToolRequest, next mcp.MethodHandler) (mcp.Result, error) {
+	if limiter := l[c.tool.Name]; limiter != nil && c.destructive() {
+		if wait, err := limiter.Next(ctx, c.toolAccount()); err == nil && wait > 0 {
+			return noPermit(c, &ratelimit.LimitError{Name: c.tool.Name, Wait: wait}).answer(req)
+		}
 	}
+	return next(ctx, methodCallTool, req)
+}
+
+// toolAccount keeps apart the keys of limiters that share a name and a store.
+func (c *call) toolAccount() string { return c.tool.Name + "\x00" + c.account() }
+
+func noPermit(c *call, err error) *refusal {
+	if errors.Is(err, ratelimit.ErrLimited) {
+		return explain(c, err)
+	}
+	return notRun(err)
 }

@@ -34,8 +34,9 @@ type flightKey struct {
 }
 
 type flight struct {
-	done   chan struct{} // made by the first to join
-	shared bool          // res and err may be used by those who joined
+	leader context.Context // once it ends, nobody waits: its handler may never return
+	done   chan struct{}   // made by the first to join
+	shared bool            // res and err may be used by those who joined
 	res    *mcp.CallToolResult
 	err    error
 }
@@ -50,13 +51,19 @@ func (m *merger) run(ctx context.Context, c *call, req *mcp.CallToolRequest, nex
 		return next(ctx, methodCallTool, req)
 	}
 	for {
-		f, done := m.join(c.owner, key)
+		f, done := m.join(ctx, c.owner, key)
 		if done == nil {
 			return m.lead(ctx, c.owner, key, f, req, next)
 		}
 		select {
 		case <-done:
+		case <-f.leader.Done():
+			if !isClosed(done) && ctx.Err() == nil {
+				continue
+			}
 		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
 			return explain(c, ctx.Err()).answer(req)
 		}
 		switch {
@@ -65,6 +72,15 @@ func (m *merger) run(ctx context.Context, c *call, req *mcp.CallToolRequest, nex
 		case f.shared:
 			return cloneResult(f.res), nil
 		}
+	}
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -114,10 +130,10 @@ func incidental(name string) bool {
 }
 
 // join returns a flight and a channel to wait on, or no channel to its leader.
-func (m *merger) join(owner string, key flightKey) (*flight, <-chan struct{}) {
+func (m *merger) join(ctx context.Context, owner string, key flightKey) (*flight, <-chan struct{}) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if f := m.flights[owner][key]; f != nil {
+	if f := m.flights[owner][key]; f != nil && f.leader.Err() == nil {
 		if f.done == nil {
 			f.done = make(chan struct{})
 		}
@@ -126,7 +142,7 @@ func (m *merger) join(owner string, key flightKey) (*flight, <-chan struct{}) {
 	if m.flights[owner] == nil {
 		m.flights[owner] = map[flightKey]*flight{}
 	}
-	f := new(flight)
+	f := &flight{leader: ctx}
 	m.flights[owner][key] = f
 	return f, nil
 }

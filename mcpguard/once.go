@@ -8,10 +8,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/appweft/appweft/internal/wire"
 	"github.com/appweft/appweft/mcpguard/idempotency"
 	"github.com/appweft/appweft/mcpguard/internal/redact"
 )
@@ -64,6 +66,12 @@ type repeatable struct{ error }
 func (r repeatable) Unwrap() error { return r.error }
 
 func isSafeToRepeat(err error) bool { return errors.As(err, new(repeatable)) }
+
+// leftUndone also holds for arguments that were refused before the handler ran.
+// The SDK gives that error no type.
+func leftUndone(err error) bool {
+	return err != nil && (isSafeToRepeat(err) || errors.Is(err, wire.ErrArguments) || strings.HasPrefix(err.Error(), `validating "arguments": `))
+}
 
 type once struct {
 	store idempotency.Store
@@ -218,7 +226,7 @@ func unreported() *refusal {
 func (o once) finish(ctx context.Context, w *write, claim []byte, res mcp.Result, err error) (mcp.Result, error) {
 	result, _ := res.(*mcp.CallToolResult)
 	save := func(ctx context.Context) error { return o.store.Release(ctx, w.key, claim) }
-	if asking := result != nil && result.InputRequests != nil; !asking && !isSafeToRepeat(failureOf(res, err)) {
+	if asking := result != nil && result.InputRequests != nil; !asking && !leftUndone(failureOf(res, err)) {
 		if result != nil && refusalOf(res, err) != nil {
 			result.Content = append(result.Content, &mcp.TextContent{Text: "This idempotency key is now spent. Another attempt needs a new one."})
 		}

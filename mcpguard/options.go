@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/appweft/appweft/mcpguard/audit"
 	"github.com/appweft/appweft/mcpguard/health"
@@ -26,7 +28,7 @@ const (
 )
 
 // Options configures [New] and [NewHandler]. Nil and zero fields mean the
-// defaults. Maps are keyed by tool name, and may name tools that come later.
+// defaults. Maps are keyed by tool name.
 type Options struct {
 	// Verifier authenticates HTTP callers by bearer token. A request without
 	// one is answered 401, unless some [Rule] is Public. By default only
@@ -39,7 +41,7 @@ type Options struct {
 	// Verifier. Set it for a public server, or behind a proxy that authenticates.
 	AllowAnonymousRemote bool
 	// TrustedOrigins, such as "https://app.example.com", may send requests from
-	// a browser. By default no other origin may.
+	// a browser, and get the CORS headers for it. By default no other origin may.
 	TrustedOrigins []string
 	// MaxRequestBytes bounds an HTTP request's body. The default is 4 MiB.
 	MaxRequestBytes int64
@@ -52,6 +54,10 @@ type Options struct {
 	// DefaultAccess covers all other tools, and resources and prompts. The
 	// default is any signed-in caller if there is a Verifier, and else Public.
 	DefaultAccess *Rule
+	// DynamicTools lets Access, ToolTimeouts and ToolLimiters name tools that
+	// the server does not have yet. By default that is an error, because a
+	// misspelt name would leave the real tool without its rule.
+	DynamicTools bool
 
 	// MaxSessions bounds the HTTP sessions of clients before protocol
 	// 2026-07-28; later ones have none. The default is 1,000.
@@ -97,6 +103,10 @@ type Options struct {
 	// server already has is kept in any case.
 	DisableHealthTool bool
 
+	// OnRequestStart is called before each request that reaches the middleware,
+	// with what is known so far. The context that it returns, which must derive
+	// from ctx, goes to the handler and to OnRequest.
+	OnRequestStart func(ctx context.Context, e RequestEvent, req mcp.Request) context.Context
 	// OnRequest is called after each request, outside locks.
 	OnRequest func(context.Context, RequestEvent)
 	// OnSession is called when an HTTP session opens, ends or is refused,
@@ -113,7 +123,7 @@ func resolve(opts *Options) (o Options, err error) {
 	if err := o.validate(); err != nil {
 		return o, err
 	}
-	o.Access = maps.Clone(o.Access)
+	o.Access, o.TrustedOrigins = maps.Clone(o.Access), slices.Clone(o.TrustedOrigins)
 	o.DefaultAccess = new(*cmp.Or(o.DefaultAccess, &Rule{Public: o.Verifier == nil}))
 	o.MaxSessions = cmp.Or(o.MaxSessions, defaultMaxSessions)
 	o.MaxSessionsPerPrincipal = cmp.Or(o.MaxSessionsPerPrincipal, (o.MaxSessions-1)/4+1)
@@ -154,6 +164,24 @@ func (o *Options) validate() error {
 		}
 	}
 	return nil
+}
+
+// checkNames reports an option that names none of tools.
+func (o *Options) checkNames(tools []*mcp.Tool) error {
+	for field, names := range map[string]iter.Seq[string]{
+		"Access": maps.Keys(o.Access), "ToolTimeouts": maps.Keys(o.ToolTimeouts), "ToolLimiters": maps.Keys(o.ToolLimiters),
+	} {
+		for _, name := range slices.Sorted(names) {
+			if !hasTool(tools, name) && (name != health.ToolName || o.DisableHealthTool) {
+				return fmt.Errorf("mcpguard: %s names the tool %q, which the server does not have; add it first, or set DynamicTools", field, name)
+			}
+		}
+	}
+	return nil
+}
+
+func hasTool(tools []*mcp.Tool, name string) bool {
+	return slices.ContainsFunc(tools, func(t *mcp.Tool) bool { return t.Name == name })
 }
 
 // hasPublic reports whether anything is offered to callers who are not signed in.

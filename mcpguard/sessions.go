@@ -52,18 +52,21 @@ func (s *sessions) use(c *call, method string) (release func(), err error) {
 		return release, nil
 	}
 	place, err := s.store.Reserve(s.shareOf(c))
-	if err == nil {
-		if err = place.Commit(live.ID(), live); err != nil {
-			place.Release()
-		}
-	}
 	if err != nil {
 		c.peer.full.Store(true) // and the SDK closes a session that failed to initialize
 		s.report(SessionEvent{Change: "refused", Principal: live.principal})
 		return nil, err
 	}
-	s.report(SessionEvent{Change: "opened", Principal: live.principal})
-	return place.Release, nil
+	return func() {
+		defer place.Release()
+		switch {
+		case live.InitializeParams() == nil: // refused, and the SDK closes it
+		case place.Commit(live.ID(), live) != nil:
+			go live.Close() // which waits for this very request
+		default:
+			s.report(SessionEvent{Change: "opened", Principal: live.principal})
+		}
+	}, nil
 }
 
 // shareOf names the share of the store that a caller's sessions count towards.

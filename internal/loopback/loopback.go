@@ -14,11 +14,12 @@ import (
 // The peer's address alone does not show that: a reverse proxy or tunnel on
 // this machine connects from loopback on behalf of anyone, and so does a
 // browser whose page has pointed its own domain name at 127.0.0.1. So r must
-// also name a loopback host and carry no header that proxies add. A proxy that
-// rewrites Host and adds no header cannot be told from a local program.
+// also name a loopback host and carry no header that proxies add. Nor may it
+// be HTTP/1.0, the only trace that nginx's plain proxy_pass has long left. A
+// proxy that leaves none at all cannot be told from a local program.
 func Caller(r *http.Request) bool {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
-	if err != nil || !peer.Addr().IsLoopback() || !Host(r.Host) {
+	if err != nil || !peer.Addr().IsLoopback() || !Host(r.Host) || r.Proto == "HTTP/1.0" {
 		return false
 	}
 	for name := range r.Header {

@@ -36,6 +36,7 @@ func TestCaller(t *testing.T) {
 		}
 		assert.Equal(t, tt.want, Caller(r), "%+v", tt)
 	}
+	assert.False(t, Caller(&http.Request{RemoteAddr: "127.0.0.1:5000", Host: "127.0.0.1", Proto: "HTTP/1.0"}))
 }
 
 func TestCallerBehindLocalProxy(t *testing.T) {
