@@ -20,6 +20,11 @@ func TestMemoryStore(t *testing.T) {
 		require.NoError(t, err)
 		return store
 	})
+	idempotencytest.TestQuota(t, func(t *testing.T, maxBytes int) idempotency.Store {
+		store, err := idempotency.NewMemoryStore(&idempotency.MemoryOptions{MaxPrincipalBytes: maxBytes})
+		require.NoError(t, err)
+		return store
+	})
 }
 
 func TestFullStoreRefusesAndForgetsNothing(t *testing.T) {

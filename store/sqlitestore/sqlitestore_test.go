@@ -18,6 +18,11 @@ import (
 
 	"github.com/appweft/appweft/host/thread"
 	"github.com/appweft/appweft/host/thread/threadtest"
+	"github.com/appweft/appweft/internal/vault/vaulttest"
+	"github.com/appweft/appweft/mcpguard/idempotency"
+	"github.com/appweft/appweft/mcpguard/idempotency/idempotencytest"
+	"github.com/appweft/appweft/oauth"
+	"github.com/appweft/appweft/oauth/oauthtest"
 )
 
 func tempPath(t *testing.T) string { return filepath.Join(t.TempDir(), "state.db") }
@@ -185,4 +190,69 @@ func TestDeleteLeavesNoTrace(t *testing.T) {
 	file, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.NotContains(t, string(file), string(secret))
+}
+
+func TestOAuth(t *testing.T) {
+	t.Parallel()
+	oauthtest.TestStore(t, func(t *testing.T) oauth.Store {
+		tokens, err := mustOpen(t, tempPath(t), nil).OAuth(vaulttest.Key(1))
+		require.NoError(t, err)
+		return tokens
+	})
+}
+
+func TestRotation(t *testing.T) {
+	t.Parallel()
+	vaulttest.TestRotation(t, mustOpen(t, tempPath(t), nil).OAuth)
+}
+
+func TestTokensAreEncrypted(t *testing.T) {
+	path := tempPath(t)
+	s := mustOpen(t, path, nil)
+	tokens, err := s.OAuth(vaulttest.Key(1))
+	require.NoError(t, err)
+	require.NoError(t, tokens.Swap(t.Context(), "account", "", oauth.Record{Revision: "r", Data: []byte("secret")}))
+	require.NoError(t, s.Close())
+	file, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Contains(t, string(file), "account")
+	assert.NotContains(t, string(file), "secret")
+}
+
+func TestIdempotency(t *testing.T) {
+	t.Parallel()
+	idempotencytest.TestStore(t, func(t *testing.T) idempotency.Store { return mustOpen(t, tempPath(t), nil).Idempotency() })
+	idempotencytest.TestQuota(t, func(t *testing.T, size int) idempotency.Store {
+		return mustOpen(t, tempPath(t), &Options{MaxIdempotencyBytes: int64(size)}).Idempotency()
+	})
+}
+
+func TestClaimsClearAwayExpiredRecords(t *testing.T) {
+	s := mustOpen(t, tempPath(t), nil)
+	claim := func(principal string, ttl time.Duration) {
+		_, err := s.Idempotency().Claim(t.Context(), idempotency.Key{Principal: principal}, []byte("claim"), ttl)
+		require.NoError(t, err)
+	}
+	for i := range 30 {
+		claim(fmt.Sprint(i), 30*time.Millisecond)
+	}
+	time.Sleep(40 * time.Millisecond)
+	claim("last", time.Hour)
+	assert.Equal(t, 1, count(t, s, "idempotency"))
+	assert.Equal(t, 1, count(t, s, "idempotency_usage"))
+}
+
+func TestAFullDiskRefusesWholeWrites(t *testing.T) {
+	s := mustOpen(t, tempPath(t), nil)
+	require.NoError(t, create(t.Context(), s, "a"))
+	require.NoError(t, s.writer.run("PRAGMA max_page_count = 100"))
+	large := make([]byte, 1<<20)
+
+	err := s.Threads().Write(t.Context(), thread.Record{Principal: "p", ID: "a", Revision: 2}, [][]byte{[]byte("fits"), large})
+	assert.ErrorContains(t, err, "disk is full")
+	assert.Equal(t, 1, count(t, s, "thread_messages"))
+	assert.Equal(t, 1, count(t, s, "threads WHERE revision = 1"))
+	_, err = s.Idempotency().Claim(t.Context(), idempotency.Key{}, large, time.Hour)
+	assert.ErrorIs(t, err, idempotency.ErrFull)
+	assert.NoError(t, create(t.Context(), s, "b"))
 }

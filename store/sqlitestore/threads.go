@@ -61,13 +61,8 @@ func (s threads) Messages(ctx context.Context, principal, id string, from, to in
 }
 
 func (s threads) Delete(ctx context.Context, principal, id string, revision int64) error {
-	return s.db.write(ctx, func(w *writer) error {
-		deleted, err := w.exec("DELETE FROM threads WHERE principal = ? AND id = ? AND revision = ?", blob(principal), blob(id), revision)
-		if err == nil && !deleted {
-			return thread.ErrConflict
-		}
-		return err
-	})
+	return s.db.change(ctx, thread.ErrConflict, "DELETE FROM threads WHERE principal = ? AND id = ? AND revision = ?",
+		blob(principal), blob(id), revision)
 }
 
 func (s threads) List(ctx context.Context, principal string) ([]thread.Record, error) {

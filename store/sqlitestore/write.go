@@ -103,6 +103,18 @@ func (s *Store) write(ctx context.Context, apply func(*writer) error) error {
 	return wrap(w.err)
 }
 
+// change is a write of one statement. It fails with unmatched, which may be
+// nil, if that changes no row.
+func (s *Store) change(ctx context.Context, unmatched error, query string, args ...any) error {
+	return s.write(ctx, func(w *writer) error {
+		changed, err := w.exec(query, args...)
+		if err == nil && !changed {
+			return unmatched
+		}
+		return err
+	})
+}
+
 func (s *Store) begin() error { return s.writer.run("BEGIN IMMEDIATE") }
 
 // commit applies first and the writes that are waiting, and ends the transaction.

@@ -5,7 +5,9 @@ package idempotencytest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -181,4 +183,36 @@ func cancelledClaim(c checker) {
 	if _, err := c.store.Claim(ctx, key, []byte("first"), time.Hour); err == nil {
 		c.Error("Claim succeeded with a cancelled context")
 	}
+}
+
+// TestQuota checks a store that bounds the size of each principal's records.
+// newStore returns an empty one whose bound is maxBytes.
+func TestQuota(t *testing.T, newStore func(t *testing.T, maxBytes int) idempotency.Store) {
+	const maxBytes = 100_000
+	c := checker{t, newStore(t, maxBytes)}
+	large := strings.Repeat("x", maxBytes*6/10)
+	named := func(name string) idempotency.Key { return idempotency.Key{Principal: key.Principal, Name: name} }
+	refused := func(claim string) {
+		c.Helper()
+		if _, err := c.store.Claim(c.Context(), named("refused"), []byte(claim), time.Hour); !errors.Is(err, idempotency.ErrFull) {
+			c.Fatalf("Claim returned %v, want ErrFull", err)
+		}
+		c.get(named("refused"), "")
+	}
+
+	c.claim(named("released"), large, "")
+	refused(large)
+	c.claim(idempotency.Key{Principal: "another"}, large, "")
+	c.release(named("released"), large)
+
+	c.claim(key, "first", "")
+	_, err := c.store.Claim(c.Context(), named("expired"), []byte(large), time.Millisecond)
+	c.ok(err)
+	time.Sleep(20 * time.Millisecond)
+	c.claim(named("kept"), large, "")
+
+	// A result is kept even beyond the bound, and its key still answers.
+	c.complete(key, "first", large)
+	refused("small")
+	c.claim(key, "second", large)
 }
