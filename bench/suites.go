@@ -15,4 +15,6 @@ var suites = []func(*bench){
 	hostRows,
 	channelRows,
 	tokenRows,
+	sqliteRows,
+	redisRows,
 }
