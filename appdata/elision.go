@@ -24,9 +24,10 @@ func (s *scanner) readEllipsis() bool {
 	}
 	for parens := 0; ; {
 		c, next := s.punct(end)
-		if c == '(' {
+		switch c {
+		case '(':
 			parens++
-		} else if c == ')' {
+		case ')':
 			parens--
 		}
 		if c == eof || isQuote(c) || parens < 0 || strings.ContainsRune(",:{}[]\n", c) {

@@ -3,6 +3,7 @@ package appdata_test
 import (
 	"bytes"
 	"encoding/json"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -114,4 +115,38 @@ func FuzzBody(f *testing.F) {
 			require.Equal(t, body, string(res.Data))
 		}
 	})
+}
+
+// pieces are the tokens that the scanner tells apart. Splicing them into a good
+// reply reaches their combinations far sooner than changing bytes does.
+var pieces = []string{
+	"<!--APP_DATA:", ":END_APP_DATA-->", "<!-- app_data:", "END_APP_DATA", ":END", "-->", "<!--", "&lt;", "&quot;",
+	"{", "}", "[", "]", "(", ")", ",", ":", ";", "=", "，", "：", "｝", `"`, "'", "“", "”", "`", `"""`, `\`, `\"`, `\n`, `\u00`,
+	" ", "\n", "\r\n", "\n\n", "\t", "\u200b", "```", "```json\n", "~~~", "//", "/*", "*/", "#", "...", "…", "<think>", "</think>",
+	`"a":`, `'b':`, "c:", `"a"`, `'b'`, "word", "é", "番", "0", "12", ".5", "-", "e", "true", "None", "more rows", "",
+}
+
+// spliced edits a reply. Each three bytes give a place, a piece and how much it replaces.
+func spliced(edits []byte) string {
+	reply := "Hi." + block(`{"a":[1,{"b":"x y","c":true}], 'd': 'e',f:None,"g":{"h":-2.5}}`) + " Bye."
+	for ; len(edits) >= 3; edits = edits[3:] {
+		from := int(edits[0]) % (len(reply) + 1)
+		to := min(from+[]int{0, 0, 0, 1, 1, 2, 5, 16}[edits[2]%8], len(reply))
+		reply = reply[:from] + pieces[int(edits[1])%len(pieces)] + reply[to:]
+	}
+	return reply
+}
+
+func TestSplicedReplies(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{})
+	for i := range 3000 {
+		edits := make([]byte, 3*(1+i%6))
+		_, _ = random.Read(edits)
+		_, _ = checkInvariants(t, spliced(edits))
+	}
+}
+
+func FuzzSpliced(f *testing.F) {
+	f.Add([]byte{20, 1, 3, 40, 22, 0})
+	f.Fuzz(func(t *testing.T, edits []byte) { _, _ = checkInvariants(t, spliced(edits)) })
 }

@@ -122,7 +122,7 @@ func TestDialectsKeepTheirMeaningWholeOrCut(t *testing.T) {
 			} else if got != nil {
 				require.True(t, within(got, want), "%q gave %s", reply[:n], res.Data)
 			}
-			require.True(t, strings.HasPrefix("Here:\n<!--", res.Text), "%q shows %q", reply[:n], res.Text)
+			require.Equal(t, reply[:min(len(res.Text), len("Here:\n<!--"))], res.Text, reply[:n])
 		}
 	}
 }

@@ -18,6 +18,7 @@ type quoted struct {
 
 	// Once a string is damaged, its brackets are counted up to checked.
 	checked, depth int
+	overclosed     bool // the text closes a bracket that it never opened
 }
 
 func isQuote(r rune) bool {
@@ -185,6 +186,7 @@ func (s *scanner) overran() bool {
 		case isCloser(c) && q.depth > 0:
 			q.depth--
 		case isCloser(c):
+			q.overclosed = true
 			marker := s.space(q.checked + 1)
 			next, found := s.endingAt(marker)
 			if s.waiting() {

@@ -28,7 +28,7 @@ func (s *scanner) readQuote(r rune, next int) {
 	if q.quotes > 0 && s.overran() {
 		return
 	}
-	ends := !q.nested && !(q.quotes > 0 && q.embedsJSON(s.src)) && s.endsString(next, isSpace(before))
+	ends := !q.nested && (q.quotes == 0 || !q.embedsJSON(s.src)) && s.endsString(next, isSpace(before))
 	switch {
 	case s.waiting():
 	case ends:
@@ -59,12 +59,15 @@ func (s *scanner) endQuoted(next int) {
 	q := &s.str
 	after := s.blank(next)
 	c, _ := s.punct(after)
-	isKey := c == ':' && s.top().closer == ']' && !s.firmEndAt(after) && !s.cutMarkerAt(after)
+	isKey := c == ':' && s.top().closer == ']' && !s.breaksLine(next, after) && !s.firmEndAt(after) && !s.cutMarkerAt(after)
 	switch {
 	case s.waiting():
 	case c == eof && q.quotes > 0:
 		q.open = 0
 		s.cutOff("the reply ends inside a string", len(s.src))
+	case s.expect.key() && q.quotes > 0 && strings.ContainsAny(s.src[q.from:q.at], "{}[],:"):
+		q.open = 0
+		s.fail("it is unclear where a key ends", s.pos)
 	case isKey && s.closerOf(1) == '}' && !s.empty():
 		q.open = 0
 		s.closeEarly() // and read the string again, as a key
@@ -91,7 +94,7 @@ func (s *scanner) readInnerQuote(before, after rune, next int) {
 	separated := strings.HasSuffix(written, ",") || s.breaksLine(q.from+len(written), q.at)
 	content := strings.TrimSuffix(written, ",")
 	// A closer that the text never opened may be the text's or the JSON's.
-	separated = separated && (!strings.ContainsAny(content, "}]") || strings.ContainsAny(content, "{["))
+	separated = separated && !q.overclosed
 	switch {
 	case s.expect.key() && q.quotes == 0 && strings.HasSuffix(written, ":"): // {"name: "Pier"}
 		s.supplyQuote(q.from + len(written) - 1)

@@ -74,16 +74,17 @@ func TestReasoningIsKeptApart(t *testing.T) {
 
 func TestUnmarked(t *testing.T) {
 	for reply, want := range map[string]string{
-		`Not {"a":1} but {"a":1,"b":[2]} or {"c":3}.`: `{"a":1,"b":[2]}`,
-		"```js\n{title: 'x', n: 1}\n```":              `{"title":"x","n":1}`,
-		`A { brace, then {'a': None}`:                 `{"a":null}`,
-		`{"shape": <rows>, ...} so {"a":1}`:           `{"a":1}`,
-		`func() {} and [] and {}`:                     ``,
-		`.a { margin: 0 } x = {a: {"b":1}}`:           ``,
-		`[{"id":1},{"id":2}]`:                         ``,
-		`{"rows":[{"id":1},...]}`:                     ``,
-		`{"a" ? [{"id":1}]}`:                          ``,
-		`{"a":1},"b":{"c":2}}`:                        ``,
+		`Not {"a":1} but {"a":1,"b":[2]} or {"c":3}.`:         `{"a":1,"b":[2]}`,
+		"```js\n{title: 'x', n: 1}\n```":                      `{"title":"x","n":1}`,
+		`A { brace, then {'a': None}`:                         `{"a":null}`,
+		`{"shape": <rows>, ...} so {"a":1}`:                   `{"a":1}`,
+		`func() {} and [] and {}`:                             ``,
+		`.a { margin: 0 } x = {a: {"b":1}}`:                   ``,
+		`[{"id":1},{"id":2}]`:                                 ``,
+		`{"rows":[{"id":1},...]}`:                             ``,
+		`{"a" ? [{"id":1}]}`:                                  ``,
+		`{"a":1},"b":{"c":2}}`:                                ``,
+		`So <!--APP_DATA::END a [1,{"b":2}]}:END_APP_DATA-->`: ``,
 	} {
 		res, err := checkInvariants(t, reply)
 		assert.Equal(t, decode(t, []byte(want)), decode(t, res.Data), reply)

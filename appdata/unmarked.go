@@ -1,6 +1,9 @@
 package appdata
 
-import "errors"
+import (
+	"errors"
+	"strings"
+)
 
 var openers = byteSet("{[")
 
@@ -10,6 +13,8 @@ func (s *scanner) unmarked() (best reading) {
 	if s.strict {
 		return best
 	}
+	// What stands between two markers is a broken block, whatever else is amiss.
+	opened, closed := strings.Index(s.src, s.markers.open.text), strings.LastIndex(s.src, s.markers.end.text)
 	size := 0
 	for i := s.afterReasoning; ; {
 		if i = skipTo(s.src, i, &openers); i == len(s.src) {
@@ -23,7 +28,7 @@ func (s *scanner) unmarked() (best reading) {
 		if errors.Is(got.problem.err, ErrLimit) {
 			return got
 		}
-		if got.data != nil && next-i >= size {
+		if enclosed := s.afterReasoning <= opened && opened < i && i < closed; got.data != nil && !enclosed && next-i >= size {
 			best, size = got, next-i
 		}
 		i = next
