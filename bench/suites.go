@@ -11,6 +11,7 @@ var suites = []func(*bench){
 	ratelimitRows,
 	oauthRows,
 	upstreamRows,
+	mcpguardRows,
 	mcpappRows,
 	hostRows,
 	channelRows,
