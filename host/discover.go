@@ -10,6 +10,7 @@ import (
 
 	"github.com/appweft/appweft/channel"
 	"github.com/appweft/appweft/host/gateway"
+	"github.com/appweft/appweft/host/internal/naming"
 	"github.com/appweft/appweft/host/thread"
 	"github.com/appweft/appweft/intake"
 )
@@ -66,8 +67,8 @@ func label(names ...string) (line string) {
 
 // fitID makes the ID of a channel or an app, which starts with a letter or digit.
 func fitID(name string) string {
-	if fitName(name) && name[0] != '_' && name[0] != '-' {
+	if naming.Fits(name) && name[0] != '_' && name[0] != '-' {
 		return name
 	}
-	return strings.TrimLeft(hashedName(thread.Tool{Name: name}), "_-")
+	return strings.TrimLeft(naming.Hashed(thread.Tool{Name: name}), "_-")
 }

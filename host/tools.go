@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/appweft/appweft/host/gateway"
+	"github.com/appweft/appweft/host/internal/naming"
 	"github.com/appweft/appweft/host/llm"
 	"github.com/appweft/appweft/host/thread"
 )
@@ -26,36 +25,14 @@ type toolbox struct {
 	names   map[thread.Tool]string
 }
 
-var unfitForName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
-
-func fitName(name string) bool {
-	return name != "" && len(name) <= 64 && !unfitForName.MatchString(name)
-}
-
-// hashedName is for a tool whose plain names are taken or unfit.
-func hashedName(tool thread.Tool) string {
-	stem := unfitForName.ReplaceAllString(tool.Name, "_")
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q%s", tool.Server, tool.Name))
-	return fmt.Sprintf("%.50s_%x", stem, sum[:6])
-}
-
-// newToolbox keeps a tool's own name if no other server has it, and otherwise
-// calls it server__tool.
 func newToolbox(tools []*gateway.Tool) toolbox {
-	claims := make(map[string]int, 2*len(tools))
-	for _, tool := range tools {
-		claims[tool.Name]++
-		claims[tool.Server+"__"+tool.Name]++
+	ids := make([]thread.Tool, len(tools))
+	for i, tool := range tools {
+		ids[i] = idOf(tool)
 	}
 	box := toolbox{byName: map[string]*gateway.Tool{}, names: map[thread.Tool]string{}}
-	for _, tool := range tools {
-		name := tool.Name
-		if claims[name] > 1 {
-			name = tool.Server + "__" + tool.Name
-		}
-		if claims[name] > 1 || !fitName(name) {
-			name = hashedName(idOf(tool))
-		}
+	for i, name := range naming.Assign(ids) {
+		tool := tools[i]
 		box.byName[name], box.names[idOf(tool)] = tool, name
 		box.offered = append(box.offered, llm.Tool{Name: name, Description: tool.Description, InputSchema: tool.InputSchema})
 	}
@@ -69,8 +46,8 @@ func idOf(tool *gateway.Tool) thread.Tool { return thread.Tool{Server: tool.Serv
 func (b toolbox) modelCall(call thread.Call) llm.Call {
 	name, ok := b.names[call.Tool]
 	if !ok {
-		if name = call.Tool.Name; !fitName(name) || b.byName[name] != nil {
-			name = hashedName(call.Tool)
+		if name = call.Tool.Name; !naming.Fits(name) || b.byName[name] != nil {
+			name = naming.Hashed(call.Tool)
 		}
 	}
 	return llm.Call{ID: call.ID, Name: name, Arguments: objectOrEmpty(call.Arguments)}
