@@ -15,7 +15,7 @@ import (
 func Example() {
 	api, err := upstreamtest.New(nil)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer api.Close()
 	apiURL, tokenURL := api.URL, api.URL+upstreamtest.TokenPath
@@ -25,7 +25,7 @@ func Example() {
 		Origins: []string{apiURL}, TokenURL: tokenURL, ClientID: id, ClientSecret: secret,
 	}, nil)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer source.Close()
 	client := &http.Client{Transport: &oauth.Transport{Tokens: source}}
@@ -33,7 +33,7 @@ func Example() {
 	for range 2 {
 		resp, err := client.Get(apiURL + "/me")
 		if err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		resp.Body.Close()
 		fmt.Println(resp.Status, "with token", api.Stats().Tokens)
@@ -47,14 +47,14 @@ func Example() {
 func ExampleTransport_mcpClient() {
 	api, err := upstreamtest.New(nil)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer api.Close()
 	server := mcp.NewServer(&mcp.Implementation{Name: "notes"}, nil)
 	api.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
 	source, err := oauth.New(*api.Config(), nil)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer source.Close()
 	ctx, client := context.Background(), mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil)
@@ -64,7 +64,7 @@ func ExampleTransport_mcpClient() {
 		HTTPClient: &http.Client{Transport: &oauth.Transport{Tokens: source}},
 	}, nil)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer session.Close()
 	fmt.Println("connected to", session.InitializeResult().ServerInfo.Name)
@@ -74,14 +74,14 @@ func ExampleTransport_mcpClient() {
 func ExampleSource_StartDevice() {
 	api, err := upstreamtest.New(nil)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer api.Close()
 	config := api.Config()
 	config.Grant = oauth.PerPrincipal
 	source, err := oauth.New(*config, nil)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer source.Close()
 	show := func(_, userCode string) { api.ApproveDevice(userCode, "editor") }
@@ -89,11 +89,11 @@ func ExampleSource_StartDevice() {
 	ctx := oauth.WithPrincipal(context.Background(), "editor")
 	code, err := source.StartDevice(ctx)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	show(code.VerificationURI, code.UserCode)
 	if err := source.WaitDevice(ctx, code); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 
 	token, err := source.Token(ctx)

@@ -162,7 +162,9 @@ func TestSecretMovesToTheFormOnce(t *testing.T) {
 
 func TestSecretsStayOutOfErrorsAndLogs(t *testing.T) {
 	for name, answer := range map[string]inMemory{
-		"echo": func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.FormValue("refresh_token"), 500) },
+		"echo": func(w http.ResponseWriter, r *http.Request) {
+			http.Error(w, r.FormValue("refresh_token"), http.StatusInternalServerError)
+		},
 		"description": func(w http.ResponseWriter, r *http.Request) {
 			upstreamtest.WriteJSON(w, 400, map[string]string{"error": r.FormValue("refresh_token"), "error_description": r.FormValue("refresh_token")})
 		},

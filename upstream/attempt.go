@@ -49,7 +49,7 @@ func (a *attempt) send(req *http.Request) (resp *http.Response, err error) {
 	}()
 	req = req.WithContext(ctx)
 	a.watchUpload(req)
-	a.expect(a.t.opts.AttemptTimeout, false)
+	_ = a.expect(a.t.opts.AttemptTimeout, false)
 	resp, err = a.t.opts.Base.RoundTrip(req)
 	switch expired := a.expect(0, true); {
 	case expired != nil:
@@ -131,7 +131,7 @@ func (a *attempt) Read(p []byte) (n int, err error) {
 	} else {
 		_ = a.expect(a.t.opts.StallTimeout, true)
 		n, err = a.body.Read(p)
-		if expired := a.expect(0, true); expired != nil && err != nil && err != io.EOF {
+		if expired := a.expect(0, true); expired != nil && err != nil && !errors.Is(err, io.EOF) {
 			err = expired
 		}
 	}

@@ -20,7 +20,7 @@ import (
 func startAPI() *upstreamtest.Server {
 	api, err := upstreamtest.New(nil)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	return api
 }
@@ -36,11 +36,11 @@ func Example() {
 		OAuth: &oauth.Config{Origins: []string{apiURL}, TokenURL: tokenURL, ClientID: id, ClientSecret: secret},
 	})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	resp, err := client.Get(apiURL + "/items")
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer resp.Body.Close()
 	fmt.Println(resp.Status, "after", api.Stats().Requests, "attempts")
@@ -58,7 +58,7 @@ func ExampleBreakers() {
 		Limit:   ratelimit.Limit{Count: 100, Per: time.Minute},
 	})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	for range 3 {
 		resp, err := client.Get(api.URL + "/items")
@@ -66,7 +66,7 @@ func ExampleBreakers() {
 			fmt.Println("not sent: the breaker is", upstream.Breakers(client).Snapshots()[0].State)
 			continue
 		} else if err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		resp.Body.Close()
 		fmt.Println(resp.Status)
@@ -85,11 +85,11 @@ func ExampleOAuthSource() {
 	config.Grant = oauth.PerPrincipal
 	client, err := upstream.NewClient(&upstream.Options{OAuth: config, OAuthOptions: &oauth.Options{Store: store}})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	ctx := oauth.WithPrincipal(context.Background(), "editor")
 	if err := upstream.OAuthSource(client).SetToken(ctx, token); err != nil { // once, at sign-in
-		log.Fatal(err)
+		log.Panic(err)
 	}
 
 	for _, name := range []string{"editor", "reviewer"} {
@@ -99,7 +99,7 @@ func ExampleOAuthSource() {
 			fmt.Println(name, "must sign in")
 			continue
 		} else if err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		body, _ := io.ReadAll(resp.Body)
 		resp.Body.Close()
@@ -115,7 +115,7 @@ func ExampleItems() {
 	defer api.Close()
 	client, err := upstream.NewClient(&upstream.Options{OAuth: api.Config()})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	ctx := context.Background()
 
@@ -124,7 +124,7 @@ func ExampleItems() {
 	opts := &upstream.PageOptions{ItemsPath: "items", MaxItems: 3}
 	for it, err := range upstream.Items[item](ctx, client, api.URL+"/items?limit=2", paging, opts) {
 		if err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		fmt.Println(it.Name)
 	}

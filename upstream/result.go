@@ -36,7 +36,7 @@ func (r *result) fill(resp *http.Response, err error, maxBytes int64) {
 	ahead := &readAhead{ReadCloser: resp.Body}
 	resp.Body = ahead
 	if ahead.fill(maxBytes) {
-		r.unshareable, r.body, r.resp = false, ahead.unread, cloneResponse(resp)
+		r.unshareable, r.body, r.resp = false, ahead.unread, cloneResponse(resp) //nolint:bodyclose // the leader closes it
 	}
 }
 

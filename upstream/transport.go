@@ -22,6 +22,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/appweft/appweft/breaker"
@@ -160,8 +161,8 @@ func (t *Transport) limitKey(req *http.Request) string {
 	}
 	key := hostKey(req)
 	for _, name := range [...]string{"Authorization", "X-Api-Key", "Api-Key"} {
-		for _, value := range req.Header[name] {
-			key += "\n" + value
+		if values := req.Header[name]; len(values) > 0 {
+			key = strings.Join(append([]string{key}, values...), "\n")
 		}
 	}
 	if t.opts.Tokens != nil && (t.source == nil || t.source.Grant() == oauth.PerPrincipal) {

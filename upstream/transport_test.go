@@ -223,6 +223,19 @@ func TestLimitIsPerAPIKey(t *testing.T) {
 	})
 }
 
+func TestEachPrincipalsTokenHasItsOwnLimit(t *testing.T) {
+	bubble(t, func(t *testing.T, api *upstreamtest.Server, opts upstream.Options) {
+		opts.Limit, opts.OAuth.Grant = ratelimit.Limit{Count: 1}, oauth.PerPrincipal
+		client, began := newClient(t, opts), time.Now()
+		for _, name := range []string{"editor", "reviewer", "editor"} {
+			ctx := oauth.WithPrincipal(t.Context(), name)
+			require.NoError(t, upstream.OAuthSource(client).SetToken(ctx, api.SignIn(name)))
+			assert.Contains(t, get(ctx, client, api.URL+"/me").body, name)
+		}
+		assert.Equal(t, time.Second, time.Since(began))
+	})
+}
+
 func TestSlowBodiesAreNotCut(t *testing.T) {
 	drip := func(pause time.Duration) func(io.Writer) {
 		return func(w io.Writer) {
@@ -280,7 +293,7 @@ func TestEveryBodyIsClosed(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			time.AfterFunc(cancelAfter, cancel)
 			synctest.Wait()
-			req, _ := http.NewRequestWithContext(ctx, "PUT", api.URL+"/echo", track(strings.NewReader("text")))
+			req, _ := http.NewRequestWithContext(ctx, http.MethodPut, api.URL+"/echo", track(strings.NewReader("text")))
 			req.GetBody = func() (io.ReadCloser, error) { return track(strings.NewReader("text")), nil }
 			if resp, err := client.Transport.RoundTrip(req); err == nil {
 				resp.Body.Close()
@@ -299,7 +312,7 @@ func TestUpgradedConnectionStaysWritable(t *testing.T) {
 		fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: echo\r\n\r\n")
 		_, _ = io.CopyN(conn, buffered, 4)
 	})
-	req, _ := http.NewRequest("GET", api.URL+"/socket", nil)
+	req, _ := http.NewRequest(http.MethodGet, api.URL+"/socket", nil)
 	req.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"echo"}}
 	resp, err := newClient(t, upstream.Options{OAuth: api.Config()}).Do(req)
 	require.NoError(t, err)

@@ -13,7 +13,7 @@ import (
 func Example() {
 	api, err := upstreamtest.New(nil)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer api.Close()
 	api.HandleFunc("POST /posts", func(w http.ResponseWriter, r *http.Request) {
@@ -22,14 +22,14 @@ func Example() {
 	api.Script(upstreamtest.Fault{Method: "POST", Drop: true, AfterHandling: true}) // lose the first answer
 	client, err := upstream.NewClient(&upstream.Options{OAuth: api.Config()})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 
 	req, _ := http.NewRequest(http.MethodPost, api.URL+"/posts", strings.NewReader(`{"text":"Launch day"}`))
 	req.Header.Set("Idempotency-Key", "post-1")
 	resp, err := client.Do(req)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer resp.Body.Close()
 	stats := api.Stats()

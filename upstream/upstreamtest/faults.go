@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Forever, as [Fault.Times], makes a fault last until [Server.Heal].
+// Forever is the [Fault.Times] of a fault that lasts until [Server.Heal].
 const Forever = -1
 
 // Fault is one scripted misbehaviour. With neither Status nor Drop, the request
