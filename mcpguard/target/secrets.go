@@ -24,7 +24,9 @@ var (
 	secretName = regexp.MustCompile(`(?i)key|token|secret|pass|auth|cred|cookie|webhook|dsn|_ur[il]$|_pat$`)
 	plainWord  = regexp.MustCompile(`^[a-z@./_-]{1,20}$`)
 	flagName   = regexp.MustCompile(`^(-[a-zA-Z]|--[a-z-]+)(=|$)`)
-	colours    = regexp.MustCompile(`\x1b\[[0-9;]*[a-zA-Z]`)
+	// A script or package that is missing is the most common fault to name.
+	codeName = regexp.MustCompile(`^([\w./-]+\.([cm]?js|ts|py|jar|sh)|@[a-z-]+/[a-z-]+(@[\d.]+|@latest)?)$`)
+	colours  = regexp.MustCompile(`\x1b\[[0-9;]*[a-zA-Z]`)
 )
 
 // secrets is a set of values to be masked. Nobody can tell which configured
@@ -56,7 +58,9 @@ func (s Server) secrets(all bool) secrets {
 	afterFlag := false
 	for _, arg := range s.Args {
 		flag := flagName.FindString(arg)
-		if value := arg[len(flag):]; (all || afterFlag || flag != "" || !plainWord.MatchString(arg)) && !exists(within(s.Dir, value)) {
+		value := arg[len(flag):]
+		isWord := !all && !afterFlag && plainWord.MatchString(arg) && flag == ""
+		if !isWord && !codeName.MatchString(value) && !exists(within(s.Dir, value)) {
 			set.add(value)
 			if strings.HasPrefix(value, "-") && len(value) > 2 { // as in -pPASSWORD
 				set.add(value[2:])

@@ -87,7 +87,7 @@ func TestFailuresAreToldApart(t *testing.T) {
 		{answering(401), "credentials", false},
 		{answering(200), "content type", false},
 		{target.Server{Command: filepath.Join(t.TempDir(), "absent")}, "cannot start: absent: no such file", true},
-		{command("crashes"), "exit status 3; it said: Error: cannot sign in with", true},
+		{command("crashes", "dist/index.js"), `exit status 3; it said: Error: cannot sign in with ["dist/index.js"]`, true},
 	} {
 		_, err := target.Connect(t.Context(), c.server, nil)
 		require.ErrorContains(t, err, c.want)
