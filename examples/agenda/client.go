@@ -133,11 +133,11 @@ type connection struct {
 }
 
 type post struct {
-	ID          string    `json:"id,omitempty"`
 	Text        string    `json:"text"`
-	Network     string    `json:"network"`
 	Status      string    `json:"status"`
 	ScheduledAt time.Time `json:"scheduled_at"`
+	Network     string    `json:"network"`
+	ID          string    `json:"id,omitempty"`
 }
 
 // String quotes the text, so that it cannot pose as another line.

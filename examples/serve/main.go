@@ -19,7 +19,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -111,27 +110,8 @@ func serveHTTP(ctx context.Context, c *config, server *mcp.Server, opts *mcpguar
 	if err != nil {
 		return errors.Join(err, handler.Close())
 	}
-	mux := http.NewServeMux()
-	mux.Handle("/mcp", handler)
-	mux.Handle("GET /healthz", handler.Health())
-	web := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-
 	opts.Logger.Info("serving", "example", c.example, "url", "http://"+listener.Addr().String()+"/mcp")
-	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(listener) }()
-	select {
-	case err = <-failed:
-	case <-ctx.Done():
-	}
-
-	// The handler goes first: it ends the streams that Shutdown would wait for.
-	err = errors.Join(err, handler.Close())
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	if web.Shutdown(ctx) != nil {
-		err = errors.Join(err, web.Close())
-	}
-	return err
+	return handler.Serve(ctx, listener)
 }
 
 // oneToken signs in whoever sends the secret. For many users, verify the tokens

@@ -18,8 +18,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/appweft/appweft/internal/principal"
 	"github.com/appweft/appweft/mcpapp"
+	"github.com/appweft/appweft/mcpguard"
 )
 
 var (
@@ -48,8 +48,9 @@ type service struct {
 
 // NewServer returns a server that works in the folder dir. It reads
 // CUSTOMER_CASE.md and DESIGN.md there on every use, after writing samples if
-// they are missing, and keeps the user's choices in decisions.json. The logger,
-// which may be nil, hears of faults in the design.
+// they are missing, and keeps the user's choices in decisions.json, apart
+// for each caller that mcpguard has signed in. The logger, which may be nil,
+// hears of faults in the design.
 func NewServer(dir string, logger *slog.Logger) (*mcp.Server, error) {
 	feeds, err := readFeeds()
 	if err := errors.Join(err, seed(dir)); err != nil {
@@ -113,7 +114,7 @@ func (s *service) board(ctx context.Context) (*board, error) {
 	if err != nil {
 		return nil, err
 	}
-	decided, err := s.decisions.get(principal.From(ctx), c.Title)
+	decided, err := s.decisions.get(mcpguard.CallerFrom(ctx).Principal, c.Title)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +154,7 @@ func (s *service) recordDecision(ctx context.Context, _ *mcp.CallToolRequest, ar
 	if !hasSignal(s.feeds, args.SignalID) {
 		return nil, nil, fmt.Errorf("there is no signal %q", args.SignalID)
 	}
-	decided, err := s.decisions.record(principal.From(ctx), c.Title, args.SignalID, args.Decision)
+	decided, err := s.decisions.record(mcpguard.CallerFrom(ctx).Principal, c.Title, args.SignalID, args.Decision)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/appweft/appweft/internal/principal"
 	"github.com/appweft/appweft/mcpapp"
+	"github.com/appweft/appweft/mcpguard"
 )
 
 // client is one user's session with a new server on a folder.
@@ -26,8 +26,11 @@ func start(t *testing.T, dir, user string) client {
 	t.Helper()
 	server, err := NewServer(dir, nil)
 	require.NoError(t, err)
+	guard, err := mcpguard.New(server, &mcpguard.Options{LocalCaller: mcpguard.Caller{Principal: user}})
+	require.NoError(t, err)
+	t.Cleanup(func() { guard.Close() })
 	near, far := mcp.NewInMemoryTransports()
-	_, err = server.Connect(principal.With(t.Context(), user), far, nil)
+	_, err = server.Connect(t.Context(), far, nil)
 	require.NoError(t, err)
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), near, nil)
 	require.NoError(t, err)
