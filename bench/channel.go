@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"testing/fstest"
 
 	"go.yaml.in/yaml/v4"
 
@@ -27,6 +28,10 @@ func channelRows(b *bench) {
 		defer os.RemoveAll(small)
 		defer os.RemoveAll(large)
 		ns := r.time(channelLoad(small, 200), channelLoad(large, 2000))
+		r.atMost(ns[1]/ns[0]/10, 1.3, "x per channel")
+	})
+	b.row("channel/load-scaling/one-folder", func(r *row) {
+		ns := r.time(channelLoadFlat(200), channelLoadFlat(2000))
 		r.atMost(ns[1]/ns[0]/10, 1.3, "x per channel")
 	})
 	b.row("channel/lookup/1000x10", func(r *row) {
@@ -51,6 +56,19 @@ func channelLoad(dir string, channels int) op {
 			check(fmt.Errorf("loaded %d channels with %d warnings", n, len(warnings)))
 		}
 	})
+}
+
+// channelLoadFlat loads manifests that share one folder and its views.
+func channelLoadFlat(channels int) op {
+	fsys := fstest.MapFS{}
+	for n := range channels {
+		c := channelSample(n, true)
+		fsys[c.ID+".json"] = &fstest.MapFile{Data: must(json.Marshal(c))}
+		for _, app := range c.Apps {
+			fsys[app.File+".html"] = &fstest.MapFile{Data: []byte("<!doctype html>")}
+		}
+	}
+	return each(func() { must(channel.Load(fsys, nil)) })
 }
 
 // channelSample has ten apps. No two channels or apps share their text.

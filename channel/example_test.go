@@ -96,7 +96,7 @@ func ExampleRegistry_Reload() {
 		log.Fatal(err)
 	}
 
-	files["crm.yaml"].Data = append(manifest, "order: first\n"...)
+	files["crm.yaml"].Data = fmt.Appendln(manifest, "order: first")
 	if invalid, ok := errors.AsType[*channel.LintError](registry.Reload()); ok {
 		for _, f := range invalid.Findings {
 			fmt.Println(f.File, f.Subject, f.Message)

@@ -167,10 +167,10 @@ func TestLintWithNothingToCheck(t *testing.T) {
 }
 
 func TestLintReportsEverythingAtOnce(t *testing.T) {
-	broken := strings.NewReplacer("name: CRM", "nmae: CRM", "data-grid", "table", "defaultApp: grid", "defaultApp: x").Replace(clean)
+	broken := strings.NewReplacer("name: CRM", "nane: CRM", "data-grid", "table", "defaultApp: grid", "defaultApp: x").Replace(clean)
 	assert.Equal(t, []string{
 		"error missing-field a.yaml:1:1 name",
-		"error unknown-key a.yaml:2:1 nmae",
+		"error unknown-key a.yaml:2:1 nane",
 		"error unknown-default-app a.yaml:12:1 defaultApp",
 		"error view-not-found a.yaml:17:5 apps[0].file",
 		"error unknown-type a.yaml:19:7 apps[0].intake.category",
@@ -187,6 +187,11 @@ func TestTextPromptIsCheckedAgainstTheToolList(t *testing.T) {
 	assert.True(t, lint("Totals → crm_totals").HasErrors())
 	assert.True(t, lint("To remove one, use delete_contact.").HasErrors())
 	assert.Contains(t, brief(lint("Call list_contacts.")), "warning no-servers crm.json:1:98 systemPrompt")
+}
+
+func TestTextMayForbidAToolThatIsLeftOut(t *testing.T) {
+	manifest := clean + "      systemPromptAddon: Never call get_contact.\ntools: [list_*]\n"
+	assert.Empty(t, Lint(files("c.yaml", manifest, "grid.html", ""), &Options{Tools: crmTools}))
 }
 
 func TestRoutedTools(t *testing.T) {

@@ -85,7 +85,7 @@ func (c *checker) checkTool(at, entry string) {
 	}
 }
 
-// checkRoute checks a tool that the model is told to call.
+// checkRoute checks the tool of a routing rule.
 func (c *checker) checkRoute(at, entry string) {
 	c.checkTool(at, entry)
 	server, tool := splitTool(entry)
@@ -124,7 +124,7 @@ func (c *checker) checkRoutedTools(at, text string) {
 	for _, tool := range routedTools(text) {
 		quoted := []byte(`"` + tool + `"`)
 		if !slices.ContainsFunc(catalogs, func(known catalog) bool { return bytes.Contains(known.schemas, quoted) }) {
-			c.checkRoute(at, tool)
+			c.checkExists(at, "", tool) // no more, since a text may name a tool to forbid it
 		}
 	}
 }

@@ -70,12 +70,12 @@ func TestArgumentsKeepTheirValues(t *testing.T) {
 }
 
 func TestDamagedManifestsAreRefused(t *testing.T) {
-	bomb := "id: x\na0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	bomb := []byte("id: x\na0: &a0 [x, x, x, x, x, x, x, x, x]\n")
 	for i := 1; i < 15; i++ {
-		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
+		bomb = fmt.Appendf(bomb, "a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
 	for _, tt := range []struct{ name, text, says string }{
-		{"c.yaml", bomb, "too large"},
+		{"c.yaml", string(bomb), "too large"},
 		{"c.yaml", "id: &s " + strings.Repeat("x", 1<<16) + "\napps: [" + strings.Repeat("*s,", 1000) + "]", "too large"},
 		{"c.yaml", "id: x\napps: &a [*a]", "nest"},
 		{"c.json", strings.Repeat("[", 100) + strings.Repeat("]", 100), "nest"},

@@ -3,6 +3,7 @@ package channel
 import (
 	"encoding/json"
 	"flag"
+	"io/fs"
 	"os"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/appweft/appweft/appdata/schema"
 	"github.com/appweft/appweft/channel/internal/source"
 	"github.com/appweft/appweft/channel/internal/toolname"
+	"github.com/appweft/appweft/examples/channels"
 )
 
 var update = flag.Bool("update", false, "rewrite manifest.schema.json")
@@ -82,6 +84,15 @@ func TestManifestSchemaJudgesManifests(t *testing.T) {
 		return s.Validate(data)
 	}
 	assert.NoError(t, validate(string(starter)))
+	assert.NoError(t, validate(smallest))
+	examples, err := fs.Glob(channels.FS, "*/channel.*")
+	require.NoError(t, err)
+	require.NotEmpty(t, examples)
+	for _, name := range examples {
+		text, err := fs.ReadFile(channels.FS, name)
+		require.NoError(t, err)
+		assert.NoError(t, validate(string(text)), name)
+	}
 	assert.NoError(t, validate(strings.Replace(string(starter), "opens: item", "dataTool: list_items", 1)))
 	for old, mistake := range map[string]string{"opens:": "open:", "data-grid": "table", "defaultApp: items": "", "intent: get": "intent: read"} {
 		assert.Error(t, validate(strings.Replace(string(starter), old, mistake, 1)), mistake)

@@ -23,7 +23,7 @@ func TestAnswerAndSkip(t *testing.T) {
 	message, err := card.Answer("  c-3\r\n")
 	require.NoError(t, err)
 	assert.Equal(t, "c-3", message)
-	for text, want := range map[string]error{" \n": ErrNoAnswer, "\xff": ErrBadAnswer, strings.Repeat("x", MaxAnswerBytes+1): ErrBadAnswer} {
+	for text, want := range map[string]error{"\t\n": ErrNoAnswer, "\xff": ErrBadAnswer, strings.Repeat("x", MaxAnswerBytes+1): ErrBadAnswer} {
 		_, err := grid.Answer(text)
 		assert.ErrorIs(t, err, want)
 	}
@@ -41,7 +41,7 @@ func TestEveryTypeHasACleanDefault(t *testing.T) {
 		assert.Empty(t, in.Lint(), name)
 		s, err := schema.Builtin(name)
 		require.NoError(t, err)
-		result, err := s.Read(in.SystemPromptAddon[strings.Index(in.SystemPromptAddon, "Example:"):])
+		result, err := s.Read(in.SystemPromptAddon)
 		require.NoError(t, err, name)
 		assert.Equal(t, "exact", result.Outcome.String())
 	}

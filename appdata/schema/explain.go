@@ -193,11 +193,12 @@ func missingHint(object map[string]any, sch *jsonschema.Schema, key string, want
 		}
 		inner, isObject := object[other].(map[string]any)
 		_, isList := object[other].([]any)
-		if hasKey(inner, key) {
+		switch {
+		case hasKey(inner, key):
 			holders = append(holders, other)
-		} else if similar(other, key) {
+		case similar(other, key):
 			return misnamed(other, key)
-		} else if isList && wanted&^kindNull == kindArray || isObject && wanted&^kindNull == kindObject {
+		case isList && wanted&^kindNull == kindArray, isObject && wanted&^kindNull == kindObject:
 			sameType = append(sameType, other)
 		}
 	}

@@ -155,10 +155,10 @@ func (o *outliner) ownType(sch *jsonschema.Schema) string {
 	if own := ownKinds(sch); sch.Types == nil && own != 0 {
 		allowed = own
 	}
-	switch {
-	case allowed == anyKind:
+	switch allowed {
+	case anyKind:
 		return "any"
-	case allowed == 0:
+	case 0:
 		return "never"
 	}
 	names := allowed.names()

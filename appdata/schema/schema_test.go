@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,7 +76,7 @@ func TestRequiredMembers(t *testing.T) {
 		var members schema.Object
 		require.NoError(t, json.Unmarshal([]byte(least), &members))
 		for i, m := range members {
-			without := append(members[:i:i], members[i+1:]...)
+			without := slices.Concat(members[:i], members[i+1:])
 			for _, broken := range []schema.Object{without, members.With(m.Key, nil), members.With(m.Key, 7)} {
 				data, err := json.Marshal(broken)
 				require.NoError(t, err)

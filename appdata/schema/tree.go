@@ -111,7 +111,7 @@ func (v *value) is(k kinds) bool { return v != nil && v.kind()&k != 0 }
 // get returns the member named key, or nil. It may be called on nil.
 func (v *value) get(key string) *value {
 	if v.is(kindObject) {
-		for i := len(v.kids) - 1; i >= 0; i-- {
+		for i := range slices.Backward(v.kids) {
 			if string(unquote(v.kids[i].key)) == key {
 				return &v.kids[i]
 			}

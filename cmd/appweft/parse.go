@@ -16,7 +16,7 @@ import (
 )
 
 func parseCommand() *cobra.Command {
-	var typeName, schemaFile string
+	var typeName, schemaFile, markers string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "parse [FILE]",
@@ -32,11 +32,15 @@ error. The exit status is 1 if the reply holds no usable data.`,
 			if err != nil {
 				return err
 			}
+			parser, err := parserFor(s, markers)
+			if err != nil {
+				return err
+			}
 			reply, err := readReply(cmd, args)
 			if err != nil {
 				return err
 			}
-			report := newParseReport(s, reply)
+			report := newParseReport(parser, s, reply)
 			if asJSON {
 				err = printJSON(cmd, report)
 			} else {
@@ -50,6 +54,7 @@ error. The exit status is 1 if the reply holds no usable data.`,
 	}
 	cmd.Flags().StringVar(&typeName, "type", "", "check the data as this app `type`: "+strings.Join(schema.Names(), ", "))
 	cmd.Flags().StringVar(&schemaFile, "schema", "", "check the data against the JSON Schema in this `file`")
+	cmd.Flags().StringVar(&markers, "markers", "", "the `kind` of markers: app-data, or workflow, which is the default for that type")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the text, data, repairs and problems as one JSON object")
 	cmd.MarkFlagsMutuallyExclusive("type", "schema")
 	return cmd
@@ -72,6 +77,19 @@ func parseSchema(cmd *cobra.Command, typeName, file string) (*schema.Schema, err
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	return s, nil
+}
+
+// parserFor returns a parser for the named markers, or else for those of s.
+func parserFor(s *schema.Schema, markers string) (*appdata.Parser, error) {
+	switch {
+	case markers == "workflow":
+		return appdata.New(&appdata.Options{Markers: appdata.WorkflowMarkers()})
+	case markers == "" && s != nil:
+		return s.Parser(), nil
+	case markers == "" || markers == "app-data":
+		return appdata.New(nil)
+	}
+	return nil, fmt.Errorf("--markers is %q; use app-data or workflow", markers)
 }
 
 // maxReplyBytes stops an endless input. It is above the parser's own limit even
@@ -115,9 +133,10 @@ type parseReport struct {
 	total int // problems, listed or not
 }
 
-func newParseReport(s *schema.Schema, reply string) parseReport {
-	read := appdata.Parse
+func newParseReport(parser *appdata.Parser, s *schema.Schema, reply string) parseReport {
+	read := parser.Parse
 	if s != nil {
+		s = s.WithParser(parser)
 		read = s.Read
 	}
 	res, err := read(reply)

@@ -31,6 +31,8 @@ func TestParse(t *testing.T) {
 		"repair":         {block(`{"n":1,}`), nil, 0, `{"n":1}` + "\n", "repair: "},
 		"warning":        {block(`{"events":[]}`), []string{"--type=calendar"}, 0, `{"events":[]}` + "\n", "warning: /title"},
 		"own schema":     {block(`{"id":1}`), []string{"--schema", needsID}, 0, `{"id":1}` + "\n", ""},
+		"markers":        {`<!--WORKFLOW_JSON:{"id":1}:END_WORKFLOW-->`, []string{"--markers=workflow", "--schema", needsID}, 0, `{"id":1}` + "\n", ""},
+		"bad markers":    {block(`{}`), []string{"--markers=xml"}, 2, "", "app-data or workflow"},
 		"no data":        {"Hello.", nil, 1, "", "error: appdata:"},
 		"cut off":        {`<!--APP_DATA:{"a":1,"b":12`, nil, 1, "", "error: appdata:"},
 		"invalid":        {block(`{"contacts":[]}`), []string{"--type=data-grid"}, 1, "", `"contacts" is present`},

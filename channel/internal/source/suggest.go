@@ -34,9 +34,12 @@ func Nearest(name string, choices []string) (nearest string, ok bool) {
 		if len(name) > maxNameBytes || len(folded) > maxNameBytes {
 			continue
 		}
-		d := distance(name, folded)
 		contained := min(len(name), len(folded)) >= 4 && (strings.Contains(folded, name) || strings.Contains(name, folded))
-		if d < best && (contained || d <= max(1, len(name)/3)) {
+		slips := max(1, len(name)/3)
+		if !contained && max(len(name)-len(folded), len(folded)-len(name)) > slips {
+			continue
+		}
+		if d := distance(name, folded); d < best && (contained || d <= slips) {
 			nearest, best, ok = choice, d, true
 		}
 	}
