@@ -16,6 +16,7 @@ var suites = []func(*bench){
 	hostRows,
 	channelRows,
 	tokenRows,
+	commandRows,
 	sqliteRows,
 	redisRows,
 }

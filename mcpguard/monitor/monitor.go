@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -94,11 +95,12 @@ type Options struct {
 // Monitor checks a fixed set of servers, and is the [http.Handler] of their
 // status page. It is safe for concurrent use.
 type Monitor struct {
-	opts    Options
-	servers []target.Server
-	turns   []chan struct{} // keeps each server's checks and changes in order
-	slots   chan struct{}
-	webhook *webhook
+	opts     Options
+	servers  []target.Server
+	turns    []chan struct{} // keeps each server's checks and changes in order
+	slots    chan struct{}
+	starting chan struct{} // slots for commands that have not answered yet
+	webhook  *webhook
 
 	mu      sync.Mutex
 	results []Result
@@ -115,7 +117,10 @@ func New(servers []target.Server, opts *Options) (*Monitor, error) {
 	}
 	o.Interval, o.Slow = cmp.Or(o.Interval, time.Minute), cmp.Or(o.Slow, 2*time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	m := &Monitor{opts: o, servers: slices.Clone(servers), slots: make(chan struct{}, cmp.Or(o.MaxConcurrent, 64))}
+	m := &Monitor{
+		opts: o, servers: slices.Clone(servers),
+		slots: make(chan struct{}, cmp.Or(o.MaxConcurrent, 64)), starting: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
+	}
 	for _, s := range servers {
 		result := Result{Name: cmp.Or(s.Name, s.String()), Address: s.String(), Status: Pending}
 		if s.Disabled {
@@ -236,15 +241,23 @@ func (m *Monitor) update(ctx context.Context, i int) {
 }
 
 func (m *Monitor) check(ctx context.Context, server target.Server) (status Status, detail string, latency time.Duration) {
-	timeout := cmp.Or(m.opts.Timeout, 10*time.Second)
+	timeout, started := cmp.Or(m.opts.Timeout, 10*time.Second), func() {}
 	if server.Command != "" {
 		timeout = cmp.Or(m.opts.Timeout, 30*time.Second)
+		// Thirty interpreters starting at once would all run out of time. They
+		// take turns, of which one that hangs gets only a short one.
+		if !acquire(ctx, m.starting) {
+			return Pending, "", 0
+		}
+		started = sync.OnceFunc(func() { <-m.starting })
+		defer time.AfterFunc(timeout/10, started).Stop()
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
 	defer cancel()
 
 	start := time.Now()
 	session, err := target.Connect(ctx, server, &target.Options{Transport: m.opts.Transport})
+	started()
 	if errors.Is(err, target.ErrUnreachable) {
 		return Unreachable, err.Error(), 0
 	} else if err != nil {

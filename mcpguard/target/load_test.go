@@ -57,7 +57,7 @@ func TestFilesAsClientsSaveThem(t *testing.T) {
 
 func TestBadFilesNameTheCauseAndNoSecret(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                   "not JSON",
+		"":                                   "is empty",
 		`[1]`:                                "no servers",
 		`{"mcpServers": {}}`:                 "no servers",
 		`{"mcpServers": {"a": {}, "a": {}}}`: `two servers are named "a"`,
