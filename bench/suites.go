@@ -19,4 +19,5 @@ var suites = []func(*bench){
 	commandRows,
 	sqliteRows,
 	redisRows,
+	telemetryRows,
 }
