@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"runtime"
@@ -9,8 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/appweft/appweft/channel"
 	"github.com/appweft/appweft/host"
+	"github.com/appweft/appweft/host/gateway"
 	"github.com/appweft/appweft/host/llm"
 	"github.com/appweft/appweft/host/llm/llmtest"
 	"github.com/appweft/appweft/host/thread"
@@ -39,7 +44,43 @@ func hostRows(b *bench) {
 		ns := r.time(each(func() { hostTurn(h, "long", long) }), each(func() { hostTurn(h, "short", short) }))
 		r.atMost(ns[0]/ns[1], 1.25, "x time")
 	})
+	b.row("host/turn-cost/500KB-vs-50KB-data", func(r *row) {
+		turn := func(size int) (op, func() error) {
+			h := hostWith(hostInstant(hostBlock(size)), nil)
+			id := hostThread(h, "p", 1)
+			return each(func() { hostTurn(h, "p", id) }), h.Close
+		}
+		large, closeLarge := turn(500_000)
+		defer closeLarge()
+		small, closeSmall := turn(50_000)
+		defer closeSmall()
+		ns := r.time(large, small)
+		r.atMost(ns[0]/ns[1], 12.5, "x time")
+	})
+	b.row("host/turn/5KB-tool-result", hostToolTurn)
 	b.row("host/streams/1000", hostStreams)
+}
+
+// hostToolTurn includes the SDK's work on both sides of an in-process call.
+func hostToolTurn(r *row) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "crm", Version: "1"}, nil)
+	grid := json.RawMessage(hostGrid(5000))
+	tool := &mcp.Tool{Name: "list", InputSchema: json.RawMessage(`{"type":"object"}`), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
+	server.AddTool(tool, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{StructuredContent: grid}, nil
+	})
+	h := hostWith(llmtest.Func(func(req *llm.Request) llmtest.Reply {
+		if req.Messages[len(req.Messages)-1].Role == llm.RoleTool {
+			return llmtest.Say("Here are the accounts.")
+		}
+		return llmtest.Call("list", "{}")
+	}), nil, gateway.InProcess("crm", server))
+	defer h.Close()
+	id := hostThread(h, "p", 100)
+	if data := must(h.State(context.Background(), "p", id)).Data; data == nil || data.Origin != thread.OriginTool {
+		check(errors.New("the tool did not fill the app"))
+	}
+	r.atMost(r.time(each(func() { hostTurn(h, "p", id) }))[0]/1e6, 2, "ms")
 }
 
 func hostReplies(yield func(name, reply string) bool) {
@@ -47,24 +88,30 @@ func hostReplies(yield func(name, reply string) bool) {
 		yield("5KB-text", strings.Repeat("The pipeline grew, \"mostly\" in the north.\n", 120))
 }
 
-func hostBlock(size int) string {
+func hostBlock(size int) string { return "<!--APP_DATA:" + hostGrid(size) + ":END_APP_DATA-->" }
+
+func hostGrid(size int) string {
 	var rows []string
 	for n := 0; n < size; n += len(rows[len(rows)-1]) + 1 {
 		rows = append(rows, fmt.Sprintf(`{"id":%d,"name":"Company %[1]d","status":"active","value":%d}`, len(rows), n*7))
 	}
-	return `<!--APP_DATA:{"title":"Accounts","meta":{},"data":[` + strings.Join(rows, ",") + `]}:END_APP_DATA-->`
+	return `{"title":"Accounts","meta":{},"data":[` + strings.Join(rows, ",") + `]}`
 }
 
 func hostInstant(reply string) llm.Model {
 	return llmtest.Func(func(*llm.Request) llmtest.Reply { return llmtest.Say(reply) })
 }
 
-func hostWith(model llm.Model, store thread.Store) *host.Host {
+func hostWith(model llm.Model, store thread.Store, servers ...gateway.Server) *host.Host {
+	var names []string
+	for _, server := range servers {
+		names = append(names, server.Name)
+	}
 	channels := must(channel.New([]channel.Channel{{
 		ID: "crm", Name: "CRM", Icon: "👥", Category: "SALES", Description: "Accounts", SystemPrompt: "You keep accounts.",
-		DefaultApp: "grid", Apps: []channel.App{{ID: "grid", Name: "Accounts", Icon: "📋", Type: "data-grid"}},
+		Servers: names, DefaultApp: "grid", Apps: []channel.App{{ID: "grid", Name: "Accounts", Icon: "📋", Type: "data-grid"}},
 	}}, nil))
-	return must(host.New(channels, model, &host.Options{Store: store, Threads: &thread.Options{MaxBytes: 1 << 40}}))
+	return must(host.New(channels, model, &host.Options{Servers: servers, Store: store, Threads: &thread.Options{MaxBytes: 1 << 40}}))
 }
 
 func hostThread(h *host.Host, principal string, turns int) string {

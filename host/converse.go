@@ -34,6 +34,9 @@ type block struct {
 
 func (b block) absent() bool { return errors.Is(b.err, appdata.ErrNoData) }
 
+// unmarked reports a bare object that fits the app, and may be mere prose.
+func (b block) unmarked() bool { return b.err == nil && b.Outcome == appdata.Unmarked }
+
 // reply is one answer of the model.
 type reply struct {
 	llm.Message // as it was written, block included
@@ -99,7 +102,7 @@ func (c *conversation) rounds() error {
 		if err != nil {
 			return errors.Join(err, c.abandon(r))
 		}
-		if !r.block.absent() {
+		if !r.block.absent() && (!r.block.unmarked() || c.block.absent() || c.block.unmarked()) {
 			c.block = r.block
 		}
 		if c.req.DisableCalls && len(c.req.Tools) > 0 {
@@ -133,8 +136,17 @@ func (c *conversation) finish(r reply) error {
 	if !c.takesBlocks() || c.block.absent() {
 		return c.store(nil, msg)
 	}
-	if c.block.err != nil {
-		c.correct(r)
+	switch {
+	case c.block.err != nil:
+		// If no better block comes, the first fault stands.
+		if better := c.askAgain(r, c.app.Schema.Correction(c.block.err)); better.err == nil {
+			c.block = better
+		}
+	case c.block.unmarked() && c.thread.Data != nil:
+		// An example in the text must not replace what the user is looking at.
+		if c.block = c.askAgain(r, fmt.Sprintf(unmarkedQuestion, c.app.Markers.Open, c.app.Markers.Close)); c.block.err != nil || c.block.unmarked() {
+			return cmp.Or(c.store(nil, msg), c.ctx.Err())
+		}
 	}
 	if c.block.err != nil {
 		msg.Problem, _ = clip("The reply's data could not be used: "+c.block.err.Error(), 1000)
@@ -152,21 +164,23 @@ func (c *conversation) finish(r reply) error {
 
 func (c *conversation) takesBlocks() bool { return c.app.Schema != nil && !c.toolData }
 
-// correct asks once for a better block. If none comes, the first fault stands.
-func (c *conversation) correct(bad reply) {
-	if bad.Text != "" {
-		c.req.Messages = append(c.req.Messages, llm.Message{Role: llm.RoleAssistant, Text: bad.Text})
+const unmarkedQuestion = "Your reply held JSON but no block, so the app is unchanged. If that JSON was meant to replace the app's data, " +
+	"send it again between %s and %s. Otherwise answer only: no."
+
+// askAgain makes the turn's one corrective request, unseen by the user.
+func (c *conversation) askAgain(last reply, request string) block {
+	if last.Text != "" {
+		c.req.Messages = append(c.req.Messages, llm.Message{Role: llm.RoleAssistant, Text: last.Text})
 	}
-	c.req.Messages = append(c.req.Messages, llm.Message{Role: llm.RoleUser, Text: c.app.Schema.Correction(c.block.err)})
+	c.req.Messages = append(c.req.Messages, llm.Message{Role: llm.RoleUser, Text: request})
 	c.req.DisableCalls = true
 	r, err := c.generate(true)
 	if err != nil {
 		c.h.opts.Logger.WarnContext(c.ctx, "asking the model for a correction", "channel", c.req.Channel, "error", err)
-		return
+		return block{err: err}
 	}
-	if c.record(r.block, true); r.block.err == nil {
-		c.block = r.block
-	}
+	c.record(r.block, true)
+	return r.block
 }
 
 func (c *conversation) record(b block, correction bool) {

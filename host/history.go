@@ -30,8 +30,13 @@ func (t *turn) history() ([]thread.Message, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, msg := range page {
-			size, whole = size+weight(msg), whole || msg.Role != thread.RoleTool
+		for i := range page {
+			msg := &page[i]
+			if msg.Role == thread.RoleTool {
+				// One long result must not push out all that the user said before it.
+				msg.Text = clipWithNote(msg.Text, opts.MaxHistoryBytes/8)
+			}
+			size, whole = size+weight(*msg), whole || msg.Role != thread.RoleTool
 		}
 		tail = append(page, tail...)
 	}
@@ -171,8 +176,10 @@ func modelResult(msg thread.Message) llm.Message {
 	return llm.Message{Role: llm.RoleTool, CallID: msg.CallID, IsError: msg.IsError, Text: channel.Fence("tool", msg.Text)}
 }
 
-func (t *turn) clipForModel(text string) string {
-	text, cut := clip(text, t.h.opts.MaxToolTextBytes)
+func (t *turn) clipForModel(text string) string { return clipWithNote(text, t.h.opts.MaxToolTextBytes) }
+
+func clipWithNote(text string, limit int) string {
+	text, cut := clip(text, limit)
 	if cut {
 		text += "\n[Cut off here: the rest is too long to show, so this is not the whole.]"
 	}

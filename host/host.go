@@ -59,7 +59,8 @@ type Options struct {
 	// MaxReplyBytes bounds one reply of the model. The default is 16 MiB.
 	MaxReplyBytes int
 	// MaxHistoryMessages and MaxHistoryBytes bound what the model is shown of
-	// earlier turns. The defaults are 60 and 64 KiB.
+	// earlier turns, in which a tool's result gets at most an eighth of the
+	// bytes. The defaults are 60 and 64 KiB.
 	MaxHistoryMessages, MaxHistoryBytes int
 	// MaxToolTextBytes bounds what the model is shown of one tool result, and
 	// of the app's data. It is told when some is missing. The default is 64 KiB.

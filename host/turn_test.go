@@ -147,6 +147,45 @@ func TestBadBlockGetsOneCorrection(t *testing.T) {
 	assert.True(t, parses[4].Correction && parses[4].Err == nil && parses[3].Err != nil)
 }
 
+func TestBareObjectReplacesDataOnlyIfMeant(t *testing.T) {
+	const first, example = `{"name":"Acme"}`, `{"name":"Example"}`
+	prose := say("A record looks like " + example + " in the API.")
+	for name, c := range map[string]struct {
+		replies []llmtest.Reply
+		want    string
+	}{
+		"not meant":     {[]llmtest.Reply{prose, say("no")}, first},
+		"bare again":    {[]llmtest.Reply{prose, prose}, first},
+		"no answer":     {[]llmtest.Reply{prose, {Err: llm.ErrInterrupted}}, first},
+		"meant":         {[]llmtest.Reply{prose, say(block(example))}, example},
+		"after a block": {[]llmtest.Reply{{Text: block(`{"name":"New"}`), Calls: call("theirs", "").Calls}, prose}, `{"name":"New"}`},
+	} {
+		model := llmtest.Script(append([]llmtest.Reply{say("Here: " + first)}, c.replies...)...)
+		w := newWorld(t, model, host.Options{})
+		id := w.create("card")
+		w.send(id, "An empty app has nothing to lose")
+		assert.Equal(t, prose.Text, streamed(w.send(id, "What does a record look like?")), name)
+		stored, messages := w.stored(id)
+		assert.Equal(t, c.want, string(stored.Data.Value), name)
+		assert.Empty(t, messages[len(messages)-1].Problem, name)
+		assert.Len(t, model.Requests(), 3, name)
+	}
+}
+
+func TestLongResultLeavesRoomForHistory(t *testing.T) {
+	model := llmtest.Script(call("long", ""), say("Done."), say("Again."))
+	w := newWorld(t, model, host.Options{})
+	w.crm.add("long", true, wire.ToolUI{}, `{"text":"`+strings.Repeat("a", 100<<10)+`"}`)
+	id := w.create("grid")
+	w.send(id, "Always answer in French")
+	w.send(id, "Go on")
+	assert.Greater(t, len(model.Requests()[1].Last(llm.RoleTool).Text), 60<<10)
+	later := model.Requests()[2]
+	requireWellFormed(t, later)
+	assert.Equal(t, "Always answer in French", later.Messages[0].Text)
+	assert.Contains(t, later.Last(llm.RoleTool).Text, "Cut off here")
+}
+
 func TestPartialDataCostsLinearly(t *testing.T) {
 	data := `{"meta":{},"data":[` + strings.Repeat(`{"name":"Acme","n":1},`, 10_000) + `{}]}`
 	w := newWorld(t, llmtest.Script(say(block(data))), host.Options{})

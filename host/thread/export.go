@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/appweft/appweft/internal/textfile"
 )
@@ -31,6 +32,7 @@ func (m *Manager) Export(ctx context.Context, w io.Writer, principal string, ids
 		for _, rec := range records {
 			ids = append(ids, rec.ID)
 		}
+		slices.Sort(ids) // so that two exports of the same threads are equal
 	}
 	for _, id := range ids {
 		line, err := m.export(ctx, principal, id)
