@@ -34,7 +34,7 @@ func newProvider(config Config, opts Options) *provider {
 // renew gets a token by the configured grant.
 func (p *provider) renew(ctx context.Context, refreshToken string) (_ *oauth2.Token, failure *TokenError) {
 	defer contain(&failure)
-	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	ctx, cancel := withRunningTimeout(ctx, p.timeout)
 	defer cancel()
 	// Unlike oauth2.Config, this one lets a refresh carry Config.Params.
 	request := clientcredentials.Config{
@@ -52,6 +52,24 @@ func (p *provider) renew(ctx context.Context, refreshToken string) (_ *oauth2.To
 		request.AuthStyle = style
 		return request.Token(p.withClient(ctx))
 	})
+}
+
+// withRunningTimeout counts only the time that this process runs, in ten steps.
+// One that was frozen beyond a deadline would drop the answer that waits in its
+// socket, and with it the only copy of the next refresh token.
+func withRunningTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		defer cancel(context.DeadlineExceeded)
+		for range 10 {
+			select {
+			case <-time.After(d / 10):
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
 }
 
 // authenticate calls the token endpoint with the secret where the provider
@@ -100,7 +118,11 @@ type boundTransport struct {
 }
 
 func (b boundTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	return b.base.RoundTrip(req.WithContext(b.ctx))
+	resp, err := b.base.RoundTrip(req.WithContext(b.ctx))
+	if errors.Is(err, context.Canceled) && b.ctx.Err() != nil {
+		err = context.Cause(b.ctx) // it may be the timeout
+	}
+	return resp, err
 }
 
 var errorCode = regexp.MustCompile(`^[A-Za-z_]{1,64}$`)
