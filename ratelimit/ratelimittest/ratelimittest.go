@@ -5,6 +5,7 @@ package ratelimittest
 import (
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -29,6 +30,7 @@ func TestStore(t *testing.T, newStore func(t *testing.T) ratelimit.Store) {
 		{"IdleTimeSavesOnlyBurst", savesOnlyBurst},
 		{"ExtremeRates", extremeRates},
 		{"Atomic", concurrent},
+		{"ConcurrentBuckets", concurrentBuckets},
 		{"EndedContext", endedContext},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.run(checker{t, newStore(t)}) })
@@ -186,6 +188,29 @@ func concurrent(c checker) {
 	if got := granted.Load(); got != int64(b.Burst) {
 		c.Fatalf("concurrent callers got %d permits, want %d", got, b.Burst)
 	}
+}
+
+// concurrentBuckets catches a store that gives one caller another's answer.
+func concurrentBuckets(c checker) {
+	var wg sync.WaitGroup
+	for i := 1; i <= 20; i++ {
+		wg.Go(func() {
+			b := ratelimit.Bucket{Key: strconv.Itoa(i), Interval: time.Duration(i) * time.Hour, Burst: i}
+			for taken := range 25 {
+				for _, ask := range []func(context.Context, ratelimit.Bucket) (time.Duration, error){c.store.Peek, c.store.Take} {
+					want := time.Duration(0)
+					if taken >= b.Burst {
+						want = b.Interval
+					}
+					if wait, err := ask(c.Context(), b); err != nil || wait > want || wait < want*9/10 {
+						c.Errorf("after %d tries of %+v: got wait %v and error %v, want %v", taken, b, wait, err, want)
+						return
+					}
+				}
+			}
+		})
+	}
+	wg.Wait()
 }
 
 func endedContext(c checker) {

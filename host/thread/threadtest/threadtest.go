@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"sync"
@@ -31,6 +32,9 @@ func TestStore(t *testing.T, newStore func(t *testing.T) thread.Store) {
 		{"Delete", testDelete},
 		{"Ownership", testOwnership},
 		{"OneWinner", testOneWinner},
+		{"Snapshots", testSnapshots},
+		{"DeleteOrWrite", testDeleteOrWrite},
+		{"Usage", testUsage},
 		{"Turns", testTurns},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, newStore(t)) })
@@ -90,6 +94,7 @@ func testMissing(t *testing.T, s thread.Store) {
 	assert.ErrorIs(t, err, thread.ErrNotFound)
 	assert.Empty(t, read(t, s, "p", "a", 0, 10))
 	assert.ErrorIs(t, s.Delete(t.Context(), "p", "a", 1), thread.ErrConflict)
+	assert.ErrorIs(t, s.Delete(t.Context(), "p", "a", 0), thread.ErrConflict)
 	assert.ErrorIs(t, write(t, s, record("p", "a", 2, 1), "m"), thread.ErrConflict)
 	list, err := s.List(t.Context(), "p")
 	require.NoError(t, err)
@@ -144,7 +149,7 @@ func testRanges(t *testing.T, s thread.Store) {
 	for _, r := range [][2]int{{0, 1}, {8, 12}, {9997, 10_000}, {0, 10_000}} {
 		assert.Equal(t, all[r[0]:r[1]], read(t, s, "p", "a", r[0], r[1]))
 	}
-	assert.Equal(t, all[9999:], read(t, s, "p", "a", 9999, 20_000))
+	assert.Equal(t, all[9999:], read(t, s, "p", "a", 9999, math.MaxInt))
 	assert.Empty(t, read(t, s, "p", "a", 10_000, 10_001))
 }
 
@@ -153,6 +158,7 @@ func testKeys(t *testing.T, s thread.Store) {
 	keys := [][2]string{
 		{"", "a"}, {"a", "b:c"}, {"a:b", "c"}, {"A", "b:c"}, {"a ", "b:c"}, {"*", "*"}, {"%", "_"},
 		{"{a}", "x"}, {"}", "{"}, {"a\x00b", "c"}, {"é'\"\n", "é'\"\n"}, {"1", "1"}, {"01", "1"},
+		{"\xff", "\xfe"}, {"\xfe", "\xfe"}, {"empty ID", ""},
 	}
 	for i, k := range keys {
 		require.NoError(t, write(t, s, record(k[0], k[1], 1, int64(i+1)), strconv.Itoa(i)), "%q", k)
@@ -224,6 +230,79 @@ func testOneWinner(t *testing.T, s thread.Store) {
 		require.Equal(t, []error{nil}, others)
 	}
 	holds(t, s, record("p", "a", 10, 10), winners...)
+}
+
+// testSnapshots reads during writes, and must never see a part of one.
+func testSnapshots(t *testing.T, s thread.Store) {
+	const revisions = 50
+	next := func(revision int64) error {
+		rec := record("p", "a", revision, revision)
+		rec.Data = rec.Head
+		return write(t, s, rec, "question", "answer")
+	}
+	require.NoError(t, next(1))
+	done := make(chan struct{})
+	defer func() { <-done }()
+	go func() {
+		defer close(done)
+		for revision := int64(2); revision <= revisions; revision++ {
+			assert.NoError(t, next(revision))
+		}
+	}()
+	for rec := (thread.Record{}); rec.Revision < revisions && !t.Failed(); {
+		var err error
+		rec, err = s.Load(t.Context(), "p", "a")
+		require.NoError(t, err)
+		require.Equal(t, record("p", "a", rec.Revision, 0).Head, rec.Data)
+		n := len(read(t, s, "p", "a", 0, 2*revisions))
+		require.True(t, n%2 == 0 && n >= 2*int(rec.Revision), "%d messages after revision %d", n, rec.Revision)
+	}
+}
+
+// testDeleteOrWrite is the race between cleanup and a new message.
+func testDeleteOrWrite(t *testing.T, s thread.Store) {
+	for i := range 20 {
+		principal := strconv.Itoa(i)
+		require.NoError(t, write(t, s, record(principal, "a", 1, 1), "old"))
+		deleted := make(chan error)
+		go func() { deleted <- s.Delete(t.Context(), principal, "a", 1) }()
+		written := write(t, s, record(principal, "a", 2, 2), "new")
+		if err := <-deleted; written == nil {
+			assert.ErrorIs(t, err, thread.ErrConflict)
+			holds(t, s, record(principal, "a", 2, 2), "old", "new")
+		} else {
+			assert.NoError(t, err)
+			assert.ErrorIs(t, written, thread.ErrConflict)
+			assert.Empty(t, read(t, s, principal, "a", 0, 5))
+			assert.Zero(t, usage(t, s, principal))
+		}
+	}
+}
+
+// testUsage changes many records of one principal at once.
+func testUsage(t *testing.T, s thread.Store) {
+	var wg sync.WaitGroup
+	for i := range 20 {
+		wg.Go(func() {
+			id := strconv.Itoa(i)
+			for revision, size := range []int64{0, 1000, 0, 7} {
+				assert.NoError(t, write(t, s, record("p", id, int64(revision+1), size)))
+			}
+			if i%2 == 0 {
+				assert.NoError(t, s.Delete(t.Context(), "p", id, 4))
+			}
+		})
+	}
+	wg.Wait()
+	assert.EqualValues(t, 70, usage(t, s, "p"))
+
+	// A principal whose records add up to nothing still has them.
+	require.NoError(t, write(t, s, record("q", "free", 1, 0)))
+	require.NoError(t, write(t, s, record("q", "gone", 1, 5)))
+	require.NoError(t, s.Delete(t.Context(), "q", "gone", 1))
+	principals, err := s.Principals(t.Context())
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{"p", "q"}, principals)
 }
 
 // testTurns has several Managers, as several processes would, share a thread.
