@@ -23,6 +23,8 @@ const (
 	maxBatch = 256
 	// probeInterval is the least time between two tries of a Redis that fails.
 	probeInterval = 100 * time.Millisecond
+	// failureMemory is how long a failure that nothing has confirmed keeps calls local.
+	failureMemory = time.Second
 )
 
 // limits sends the requests that gather during one round trip as one script,
@@ -34,7 +36,7 @@ type limits struct {
 
 	mu       sync.Mutex
 	open     *batch        // gathering, or nil
-	sending  bool          // a goroutine is at work, and will send open next
+	sending  bool          // a round is under way, and will send open next
 	failedAt time.Time     // of the last batch, or zero if it succeeded
 	reported chan struct{} // closed once the last change of that has been reported
 }
@@ -84,7 +86,16 @@ func (l *limits) ask(ctx context.Context, b ratelimit.Bucket, cost time.Duration
 		return 0, err
 	}
 	name, _ := digest(b.Name, b.Key)
-	if joined, i := l.join(l.key(name), cost, b.Interval*time.Duration(b.Burst-1)); joined != nil {
+	joined, i, first := l.join(l.key(name), cost, b.Interval*time.Duration(b.Burst-1))
+	if first {
+		// Sending for itself saves a lone caller two switches of goroutine.
+		if deadline, ok := ctx.Deadline(); joined != nil && (!ok || time.Until(deadline) > l.db.opts.Timeout) {
+			l.sendOpen()
+		} else {
+			go l.sendOpen()
+		}
+	}
+	if joined != nil {
 		select {
 		case <-joined.done:
 		case <-ctx.Done():
@@ -108,20 +119,20 @@ func share(b ratelimit.Bucket, n int) ratelimit.Bucket {
 
 // join adds a request to the next batch, and returns its place there. While
 // Redis fails it returns nil, so that no caller waits for the tries to reach it.
-func (l *limits) join(key string, cost, most time.Duration) (*batch, int) {
+// The first caller in a round must see to it that sendOpen runs.
+func (l *limits) join(key string, cost, most time.Duration) (b *batch, i int, first bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.failedAt.IsZero() {
-		return l.add(key, cost, most)
-	}
-	switch since := time.Since(l.failedAt); {
-	case l.sending, since < probeInterval:
-	case since < 10*probeInterval:
+	switch {
+	case l.failedAt.IsZero(), !l.sending && time.Since(l.failedAt) > failureMemory:
+		b, i = l.add(key, cost, most)
+	case !l.sending && time.Since(l.failedAt) > probeInterval:
 		l.add(l.key("probe"), 1, time.Hour) // a write, which a full server would refuse
 	default:
-		return l.add(key, cost, most) // the failure is too old to go by
+		return nil, 0, false
 	}
-	return nil, 0
+	first, l.sending = !l.sending, true
+	return b, i, first
 }
 
 // add is called with the lock held.
@@ -133,32 +144,39 @@ func (l *limits) add(key string, cost, most time.Duration) (b *batch, i int) {
 	b.keys = append(b.keys, key)
 	b.terms = binary.LittleEndian.AppendUint64(b.terms, math.Float64bits(float64(cost)))
 	b.terms = binary.LittleEndian.AppendUint64(b.terms, math.Float64bits(float64(most)))
-	switch {
-	case !l.sending:
-		l.sending = true
-		go l.drain()
-	case len(b.keys) == maxBatch:
+	if len(b.keys) == maxBatch {
 		l.open = nil
 		go l.send(b)
 	}
 	return b, i
 }
 
-// drain sends one batch after another, until none is waiting.
-func (l *limits) drain() {
-	for {
-		l.mu.Lock()
-		b := l.open
-		l.open, l.sending = nil, b != nil
-		l.mu.Unlock()
-		if b == nil {
-			return
+// sendOpen sends one batch, and hands any that gathered meanwhile to a goroutine.
+func (l *limits) sendOpen() {
+	if b := l.next(); b != nil {
+		l.send(b)
+		if b = l.next(); b != nil {
+			go l.drain(b)
 		}
+	}
+}
+
+func (l *limits) drain(b *batch) {
+	for ; b != nil; b = l.next() {
 		l.send(b)
 	}
 }
 
-// send belongs to no caller, so one who gives up spoils nothing for the others.
+// next takes the open batch, or ends the round if there is none.
+func (l *limits) next() *batch {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	b := l.open
+	l.open, l.sending = nil, b != nil
+	return b
+}
+
+// send uses no caller's context, so one who gives up spoils nothing for the others.
 func (l *limits) send(b *batch) {
 	b.waits, b.err = exec(context.Background(), l.db, asInts, decide, b.keys, rueidis.BinaryString(b.terms))
 

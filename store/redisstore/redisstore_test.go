@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/base64"
 	"log/slog"
 	"net"
 	"os"
@@ -246,6 +247,23 @@ func TestNothingIsLeftBehind(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, key == "appweft:format" || ttl != -1 && ttl <= 10_000, "%s lives for %d ms", key, ttl)
 	}
+}
+
+// An Output comment would need Redis wherever the tests run.
+func TestExample(t *testing.T) {
+	t.Setenv("REDIS_ADDR", redistest.New(t).Addr)
+	t.Setenv("TOKEN_KEY", base64.StdEncoding.EncodeToString(vaulttest.Key(1)))
+	output, err := os.Create(filepath.Join(t.TempDir(), "output"))
+	require.NoError(t, err)
+	defer output.Close()
+	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
+	os.Stdout = output
+	for range 3 {
+		Example()
+	}
+	printed, err := os.ReadFile(output.Name())
+	require.NoError(t, err)
+	assert.Equal(t, "true\ntrue\nfalse\n", string(printed), "three instances share two permits")
 }
 
 func write(ctx context.Context, s *redisstore.Store, revision int64, message string) error {
