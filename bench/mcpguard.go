@@ -93,10 +93,10 @@ func mcpguardOverhead(r *row, version string, c mcpguardCase) {
 	}
 
 	// A few percent is less than a machine drifts, so compare many short turns
-	// with their neighbours.
-	n := max(4*c.callers, calibrate(ops[1], 5*time.Millisecond))
+	// with their neighbours. A turn must still span several garbage collections.
+	n := max(2*c.callers, calibrate(ops[1], 20*time.Millisecond))
 	var ratios []float64
-	for start := time.Now(); len(ratios) < 21 || time.Since(start) < 4*r.budget; {
+	for start := time.Now(); len(ratios) < 21 || time.Since(start) < 10*r.budget; {
 		first := len(ratios) % 2
 		var took [2]time.Duration
 		took[first], took[1-first] = elapsed(ops[first], n), elapsed(ops[1-first], n)

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/appweft/appweft/internal/principal"
+	"github.com/appweft/appweft/internal/wire"
 	"github.com/appweft/appweft/mcpguard/internal/catalog"
 )
 
@@ -143,8 +144,9 @@ func notAllowed(why string) *refusal {
 }
 
 // Authorize enforces a rule for each named tool, and fallback for all other
-// tools, resources, prompts and custom methods. Listings show only what the
-// caller may use, and results that may depend on the caller are marked private.
+// tools, resources, prompts and custom methods. Whoever may call a tool may also
+// read its view. Listings show only what the caller may use, and results that
+// may depend on the caller are marked private.
 func Authorize(tools map[string]Rule, fallback Rule) mcp.Middleware {
 	p := policy{tools: maps.Clone(tools), fallback: fallback, uniform: fallback.open()}
 	for _, rule := range tools {
@@ -154,7 +156,7 @@ func Authorize(tools map[string]Rule, fallback Rule) mcp.Middleware {
 		known := catalog.New(next)
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			ctx, c := describe(ctx, req, known)
-			if r := p.ruleFor(method, req).check(ctx, c.caller); r != nil {
+			if r := p.ruleFor(method, req).check(ctx, c.caller); r != nil && !p.readsOwnView(ctx, c.caller, req) {
 				return r.answer(req)
 			}
 			res, err := next(ctx, method, req)
@@ -189,6 +191,15 @@ func (p policy) ruleFor(method string, req mcp.Request) Rule {
 		return Rule{Public: true}
 	}
 	return p.fallback
+}
+
+// readsOwnView reports whether req reads the view of a tool that caller may call.
+func (p policy) readsOwnView(ctx context.Context, caller Caller, req mcp.Request) bool {
+	read, ok := req.(*mcp.ReadResourceRequest)
+	return ok && strings.HasPrefix(read.Params.URI, wire.Scheme) && catalog.Any(ctx, read.Session, func(tool *mcp.Tool) bool {
+		ui, err := wire.ReadTool(tool.Meta)
+		return err == nil && ui.ResourceURI == read.Params.URI && p.toolRule(tool.Name).check(ctx, caller) == nil
+	})
 }
 
 func (p policy) toolRule(name string) Rule {

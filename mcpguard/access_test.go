@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/appweft/appweft/internal/principal"
+	"github.com/appweft/appweft/internal/wire"
 	"github.com/appweft/appweft/mcpguard"
 )
 
@@ -97,6 +98,23 @@ func TestResourcesAndPromptsFollowTheDefaultRule(t *testing.T) {
 				assert.Equal(r, "private", res.CacheScope)
 			}
 		}
+	})
+}
+
+func TestAToolsViewIsAsOpenAsTheTool(t *testing.T) {
+	everywhere(t, func(r *rig) {
+		for _, name := range []string{"open", "closed"} {
+			r.server.AddTool(&mcp.Tool{Name: name, InputSchema: args{"type": "object"}, Meta: wire.ToolUI{ResourceURI: "ui://" + name}.Meta()}, nil)
+			r.server.AddResource(&mcp.Resource{Name: name, URI: "ui://" + name}, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+				return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{Text: "<!doctype html>"}}}, nil
+			})
+		}
+		r.start(&mcpguard.Options{Verifier: verify, Access: map[string]mcpguard.Rule{"open": {Public: true}}})
+		c := r.connect("", nil)
+		_, err := c.ReadResource(r.Context(), &mcp.ReadResourceParams{URI: "ui://open"})
+		assert.NoError(r, err)
+		_, err = c.ReadResource(r.Context(), &mcp.ReadResourceParams{URI: "ui://closed"})
+		assert.ErrorContains(r, err, "Not signed in")
 	})
 }
 

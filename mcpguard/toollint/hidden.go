@@ -37,7 +37,7 @@ func hidden(text string) string {
 	switch {
 	case comment.MatchString(text):
 		return "words in an HTML comment"
-	case offScreen.MatchString(text):
+	case (len(text) > 100 || strings.Contains(text, "\n")) && offScreen.MatchString(text):
 		return "text that blank space pushes out of sight"
 	}
 	return ""

@@ -54,6 +54,16 @@ func (c *Catalog) Find(ctx context.Context, req *mcp.CallToolRequest) *mcp.Tool 
 	return nil
 }
 
+// Any reports whether some tool of session's server matches.
+func Any(ctx context.Context, session *mcp.ServerSession, match func(*mcp.Tool) bool) bool {
+	for _, tool := range listTools(ctx, sdkHandler(), session, nil, "") {
+		if match(tool) {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *Catalog) search(ctx context.Context, handler mcp.MethodHandler, req *mcp.CallToolRequest, from string) *mcp.Tool {
 	for cursor, tool := range listTools(ctx, handler, req.Session, req.Extra, from) {
 		if tool.Name == req.Params.Name {
