@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/appweft/appweft/internal/loopback"
+	"github.com/appweft/appweft/upstream"
 )
 
 type config struct {
@@ -34,6 +35,7 @@ type config struct {
 	scripted   bool
 	pause      time.Duration
 	logger     *slog.Logger
+	upstream   *upstream.Options // of the agenda server
 }
 
 func main() {

@@ -21,9 +21,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/appweft/appweft/breaker"
 	"github.com/appweft/appweft/host"
 	"github.com/appweft/appweft/host/gateway"
 	"github.com/appweft/appweft/host/thread"
+	"github.com/appweft/appweft/retry"
+	"github.com/appweft/appweft/upstream"
 	"github.com/appweft/appweft/upstream/upstreamtest"
 )
 
@@ -64,6 +67,8 @@ func TestSoak(t *testing.T) {
 	}}
 	conf := scripted(t, "local="+outsideCommand(t), "remote="+s.remote.URL)
 	conf.pause = 200 * time.Microsecond
+	// With the default minute, the breaker would keep most faults from being met.
+	conf.upstream = &upstream.Options{Breaker: &breaker.Options{Cooldown: 300 * time.Millisecond}, Retry: &retry.Options{BaseDelay: 10 * time.Millisecond}}
 	c, w, _ := serve(t, conf)
 	s.client, s.upstream = c, w.agenda.API
 	for _, u := range s.users {
@@ -87,14 +92,18 @@ func TestSoak(t *testing.T) {
 // goroutineSlack allows for a different number of idle connections to the upstream API.
 const goroutineSlack = 9
 
-// load runs the users and the faults for d, and at least once each.
+// load runs the users and the faults for d, and until each kind of fault has struck.
 func (s *soak) load(d time.Duration) {
 	end := time.Now().Add(d)
+	over := func() bool {
+		struck := min(int64(s.upstream.Stats().Faults), s.kills.Load(), s.drops.Load()) > 0
+		return s.t.Failed() || struck && time.Now().After(end)
+	}
 	var wg sync.WaitGroup
 	repeat := func(seed int, step func(*rand.Rand) error) {
 		wg.Go(func() {
 			rng := rand.New(rand.NewPCG(uint64(seed), uint64(d)))
-			for assert.NoError(s.t, step(rng)) && time.Now().Before(end) && !s.t.Failed() {
+			for assert.NoError(s.t, step(rng)) && !over() {
 			}
 		})
 	}
@@ -227,7 +236,7 @@ func (s *soak) rest(enough int) (heap uint64, goroutines int) {
 	s.upstream.Heal()
 	for _, u := range s.users {
 		// An open circuit breaker takes its time.
-		for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
 			ok, err := s.converse(u, u.phrases[0])
 			require.NoError(s.t, err)
 			if ok {

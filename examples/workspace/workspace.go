@@ -92,7 +92,7 @@ func (w *workspace) start(ctx context.Context, c config) error {
 }
 
 func (w *workspace) ownServers(c config) (_ []gateway.Server, err error) {
-	if w.agenda, err = agenda.New(nil); err != nil {
+	if w.agenda, err = agenda.New(c.upstream); err != nil {
 		return nil, err
 	}
 	w.closers = append(w.closers, w.agenda.Close)

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+
+	fastjson "github.com/segmentio/encoding/json"
 )
 
 // formatVersion covers a record's head, data and messages, and exports.
@@ -101,7 +103,7 @@ func (h *head) record(p payload) (Record, error) {
 
 func readHead(rec Record) (*head, error) {
 	h := &head{revision: rec.Revision, bytes: rec.Bytes}
-	err := json.Unmarshal(rec.Head, h)
+	err := unmarshal(rec.Head, h)
 	if h.Version > formatVersion {
 		return nil, fmt.Errorf("thread: %s is stored in format %d, and this program reads format %d", rec.ID, h.Version, formatVersion)
 	}
@@ -118,7 +120,7 @@ func readData(encoded []byte) (*Data, error) {
 	}
 	line, value, _ := bytes.Cut(encoded, []byte("\n"))
 	var data Data
-	if err := json.Unmarshal(line, &data); err != nil {
+	if err := unmarshal(line, &data); err != nil {
 		return nil, fmt.Errorf("thread: stored data is damaged: %w", err)
 	}
 	if len(value) > 0 {
@@ -137,6 +139,10 @@ func marshal(v any) ([]byte, error) {
 	}
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
 }
+
+// unmarshal reads what marshal wrote. Each turn reads its history, which with
+// encoding/json would be the largest of its costs; the MCP SDK uses this decoder too.
+func unmarshal(encoded []byte, v any) error { return fastjson.Unmarshal(encoded, v) }
 
 // now is a time that compares equal after a round trip through JSON.
 func now() time.Time { return time.Now().UTC().Round(0) }
