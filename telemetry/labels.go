@@ -97,11 +97,16 @@ func (l *labels) code(code int64) attribute.KeyValue {
 	}
 }
 
-// present returns a copy of attrs without those whose text is empty.
+// present returns attrs without those whose text is empty.
 func present(attrs []attribute.KeyValue) []attribute.KeyValue {
-	return slices.DeleteFunc(slices.Clone(attrs), func(a attribute.KeyValue) bool {
-		return a.Value.Type() == attribute.STRING && a.Value.AsString() == ""
-	})
+	if !slices.ContainsFunc(attrs, isEmpty) {
+		return attrs
+	}
+	return slices.DeleteFunc(slices.Clone(attrs), isEmpty)
+}
+
+func isEmpty(a attribute.KeyValue) bool {
+	return a.Value.Type() == attribute.STRING && a.Value.AsString() == ""
 }
 
 // kind is a sentinel error and its label.

@@ -121,7 +121,8 @@ func (t *Telemetry) upstreamRequest(ctx context.Context, e upstream.Event) {
 // exchange labels a request or an attempt as the conventions for HTTP clients do.
 func (t *Telemetry) exchange(e upstream.Event) []attribute.KeyValue {
 	host := strings.ToLower((&url.URL{Host: e.Host}).Hostname())
-	attrs := []attribute.KeyValue{keyHTTPMethod.String(httpMethod(e.Method)), t.labels.bounded(keyAddress, host)}
+	attrs := make([]attribute.KeyValue, 0, 6) // with room for what a request adds
+	attrs = append(attrs, keyHTTPMethod.String(httpMethod(e.Method)), t.labels.bounded(keyAddress, host))
 	switch {
 	case e.Err != nil:
 		return append(attrs, keyError.String(kindOf(e.Err)))
