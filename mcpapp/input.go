@@ -55,12 +55,47 @@ func newInput[In any](given any) (*input, error) {
 	if err := json.Unmarshal(in.listed, &in.root); err != nil {
 		return nil, err
 	}
-	// A misspelt filter must not quietly select everything.
-	if given == nil && s.Name() == "" && in.root.Properties != nil && in.root.AdditionalProperties == nil {
-		in.closed = true
-		in.listed = append(in.listed[:len(in.listed)-1], `,"additionalProperties":false}`...)
+	if given != nil || s.Name() != "" {
+		return in, nil
 	}
-	return in, nil
+	var listed schema.Object
+	if err := json.Unmarshal(in.listed, &listed); err != nil {
+		return nil, err
+	}
+	simplifyOptional(listed)
+	// A misspelt filter must not quietly select everything.
+	if in.closed = in.root.Properties != nil && in.root.AdditionalProperties == nil; in.closed {
+		listed = listed.With("additionalProperties", false)
+	}
+	in.listed, err = json.Marshal(listed)
+	return in, err
+}
+
+// simplifyOptional stops an inferred schema from offering null for optional
+// arguments, as some model APIs refuse a list of types. Null is still accepted.
+func simplifyOptional(root schema.Object) {
+	required, properties := memberOf[[]any](root, "required"), memberOf[schema.Object](root, "properties")
+	for _, property := range properties {
+		if slices.Contains(required, any(property.Key)) {
+			continue
+		}
+		keywords, _ := property.Value.(schema.Object)
+		for i, keyword := range keywords {
+			switch list, _ := keyword.Value.([]any); {
+			case keyword.Key == "type" && len(list) == 2 && list[1] == "null":
+				keywords[i].Value = list[0]
+			case keyword.Key == "enum":
+				keywords[i].Value = slices.DeleteFunc(list, func(v any) bool { return v == nil })
+			}
+		}
+	}
+}
+
+// memberOf returns the zero value for a member that is missing or of another type.
+func memberOf[T any](o schema.Object, key string) T {
+	value, _ := o.Get(key)
+	typed, _ := value.(T)
+	return typed
 }
 
 // decode validates and decodes the same bytes, written afresh from one reading,

@@ -167,6 +167,21 @@ func TestArguments(t *testing.T) {
 	assert.Contains(t, fmt.Sprint(tools.Tools[0].InputSchema), "additionalProperties:false")
 }
 
+func TestOptionalArgumentsAreListedWithOneType(t *testing.T) {
+	type query struct {
+		Owner  *string `json:"owner"`
+		Status string  `json:"status,omitempty" jsonschema:"enum=open,enum=won"`
+	}
+	server := serving(t, echo[query])
+	tools, err := connect(t, server).ListTools(t.Context(), nil)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]any{
+		"owner":  map[string]any{"type": []any{"string", "null"}},
+		"status": map[string]any{"type": "string", "enum": []any{"open", "won"}},
+	}, tools.Tools[0].InputSchema.(map[string]any)["properties"])
+	assert.Contains(t, callRaw(t, server, "show", `{"owner":null,"status":null}`), `"structuredContent":{"owner":null}`)
+}
+
 func TestOutputMustFitTheView(t *testing.T) {
 	server, apps := newShop()
 	grid := &mcpapp.ToolOptions{View: mcpapp.View{Type: "data-grid"}}
