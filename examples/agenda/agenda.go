@@ -12,7 +12,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -83,8 +82,7 @@ func (s *Service) GuardOptions() *mcpguard.Options {
 			"auth_get_status": {Public: true},
 			health.ToolName:   {Public: true},
 		},
-		CallTimeout: 30 * time.Second,
-		Confirm:     &mcpguard.ConfirmOptions{Question: s.question},
+		Confirm: &mcpguard.ConfirmOptions{Question: s.question},
 		Health: &health.Options{Checks: []health.Check{
 			health.Breakers("scheduling_api", upstream.Breakers(s.client.http).Snapshots),
 		}},

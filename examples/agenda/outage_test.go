@@ -25,7 +25,7 @@ func TestTwoHundredUsersThroughAnOutage(t *testing.T) {
 	for i := range users {
 		users[i] = s.connect(t, fmt.Sprint("user-", i), []string{"2025-11-25", "2026-07-28"}[i%2])
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 
 	// No write is answered, though those that arrive take effect. Then all is down.
