@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,9 +20,22 @@ import (
 	"github.com/appweft/appweft/mcpapp"
 )
 
-func TestInspectorRecognisesApps(t *testing.T) {
+// inspect runs the official Inspector on a server, and decodes what it prints.
+func inspect(t *testing.T, printed any, url, era string, args ...string) {
+	t.Helper()
 	need.Program(t, "node")
 	npmFile(t, "@modelcontextprotocol/inspector/package.json")
+	cmd := exec.CommandContext(t.Context(), "node_modules/.bin/mcp-inspector",
+		append([]string{"--cli", url, "--transport", "http", "--protocol-era", era}, args...)...)
+	cmd.Env = append(os.Environ(), "HOME="+t.TempDir())
+	var warnings strings.Builder
+	cmd.Stderr = &warnings
+	out, err := cmd.Output()
+	require.NoError(t, err, "%s\n%s", out, &warnings)
+	require.NoError(t, json.Unmarshal(out, printed), "%s", out)
+}
+
+func TestInspectorRecognisesApps(t *testing.T) {
 	builtIn, err := gallery.NewServer(nil)
 	require.NoError(t, err)
 	custom, err := triage.NewServer(t.TempDir(), nil)
@@ -38,20 +52,12 @@ func TestInspectorRecognisesApps(t *testing.T) {
 			web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return c.server },
 				&mcp.StreamableHTTPOptions{Stateless: c.era == "modern"}))
 			defer web.Close()
-			cmd := exec.CommandContext(t.Context(), "node_modules/.bin/mcp-inspector", "--cli", web.URL+"/mcp",
-				"--transport", "http", "--protocol-era", c.era, "--advertise-apps",
-				"--method", "tools/call", "--tool-name", c.tool, "--app-info")
-			cmd.Env = append(os.Environ(), "HOME="+t.TempDir())
-			cmd.Stderr = t.Output()
-			out, err := cmd.Output()
-			require.NoError(t, err, "%s", out)
-
 			var info struct {
 				HasApp                        bool
 				ResourceURI, ResourceMIMEType string
 			}
-			require.NoError(t, json.Unmarshal(out, &info), "%s", out)
-			assert.True(t, info.HasApp, "%s", out)
+			inspect(t, &info, web.URL+"/mcp", c.era, "--advertise-apps", "--method", "tools/call", "--tool-name", c.tool, "--app-info")
+			assert.True(t, info.HasApp)
 			assert.Regexp(t, `^ui://appweft/`, info.ResourceURI)
 			assert.Equal(t, wire.MIMEType, info.ResourceMIMEType)
 		})

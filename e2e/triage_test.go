@@ -52,6 +52,7 @@ func TestTriageFromClickToBriefing(t *testing.T) {
 		"Faster checkout 1 kept · 3 matched", "Stock accuracy 0 kept · 3 matched", "Customer privacy 1 kept · 3 matched",
 		"Loyalty programme 0 kept · 0 matched", "No direct match 0 kept · 5 matched",
 	}, app.texts(".chip"))
+	app.reviewLooks("triage")
 
 	app.click(".chip:last-child")
 	assert.Len(t, app.texts(".signal"), 5)

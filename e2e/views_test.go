@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
@@ -20,7 +22,10 @@ import (
 	"github.com/appweft/appweft/internal/wire"
 )
 
-var picturesDir = flag.String("pictures", "", "write pictures of the views to this `directory`")
+var (
+	picturesDir = flag.String("pictures", "", "write the manual's pictures of the views to this `directory`")
+	reviewDir   = flag.String("review", "", "write the examples' views in light, dark and phone width to this `directory`")
+)
 
 // builtinViews gives, for each app type, some of what its sample must show.
 var builtinViews = map[string][]string{
@@ -82,6 +87,25 @@ func (a *hostedApp) savePicture(name string) {
 	}
 }
 
+// reviewLooks pictures a view of the default host in each look, if the -review
+// flag asks for that, and leaves it as it was.
+func (a *hostedApp) reviewLooks(name string) {
+	a.t.Helper()
+	if *reviewDir == "" {
+		return
+	}
+	for _, look := range []struct {
+		name, theme string
+		width       int
+	}{{"dark", "dark", 760}, {"phone", "light", 360}, {"light", "light", 760}} {
+		a.setContext(map[string]any{"theme": look.theme})
+		a.host.run(jsf(`document.querySelector("iframe").style.width = %s + "px"`, look.width))
+		a.wait(jsf("innerWidth === %s", look.width))
+		a.settle()
+		require.NoError(a.t, os.WriteFile(filepath.Join(*reviewDir, name+"-"+look.name+".png"), a.picture(), 0o644))
+	}
+}
+
 func TestViewsRender(t *testing.T) {
 	eachView(t, func(t *testing.T, appType string, app *hostedApp) {
 		app.push(viewResult(viewSample(t, appType), wire.View{Submit: "save"}))
@@ -117,6 +141,7 @@ func TestViewsOfTheGallery(t *testing.T) {
 	for appType := range builtinViews {
 		t.Run(appType, func(t *testing.T) {
 			app := b.launchApp(t, session, "show_"+strings.ReplaceAll(appType, "-", "_"), nil, nil)
+			app.reviewLooks(appType)
 			switch appType {
 			case "data-grid":
 				app.click("[aria-label='Select all']")
@@ -223,6 +248,35 @@ func TestViewsListenOnlyToTheirParent(t *testing.T) {
 
 	app.host.run(`frames[0].postMessage(` + message + `, "*")`)
 	app.waitText("Other")
+}
+
+func TestViewsRespectReducedMotion(t *testing.T) {
+	app := startBrowser(t).hostPage(t, builtinPage(t, "dashboard"), nil, nil)
+	for _, c := range []struct{ preference, animations string }{{"no-preference", "> 0"}, {"reduce", "=== 0"}} {
+		_, err := chromedp.Call(app.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-reduced-motion", Value: c.preference}},
+		})
+		require.NoError(t, err)
+		app.wait("document.getAnimations().length " + c.animations)
+	}
+}
+
+func TestViewsDoNotActOnRoundedIDs(t *testing.T) {
+	app := startBrowser(t).hostPage(t, builtinPage(t, "data-grid"), nil, nil)
+	app.push(viewResult(`{"data": [{"id": 9007199254740993}, {"id": 9007199254740991}]}`,
+		wire.View{Open: "detail", Actions: []wire.Action{{Label: "Delete", Tool: "delete"}}}))
+	assert.Equal(t, []string{"≈9007199254740992", "9007199254740991"}, app.texts("tbody td:nth-child(2)"))
+	app.click("tbody input")
+	assert.Contains(t, app.waitSent("ui/update-model-context"), "≈")
+	for _, button := range []string{"Delete", "Open"} {
+		app.clickButton(button)
+		app.waitText(`Nothing was sent: "id" has too many digits`)
+	}
+	app.sync()
+	assert.False(t, app.host.holds(`sent.some((m) => ["tools/call", "ui/message"].includes(m.method))`))
+
+	app.click("tbody tr:last-child .open")
+	assert.Contains(t, app.waitSent("ui/message"), "9007199254740991")
 }
 
 func TestViewLinksAreHTTPOnly(t *testing.T) {

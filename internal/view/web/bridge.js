@@ -80,10 +80,22 @@ export function canCall(tool) {
   return Boolean(tool && host.capabilities.serverTools && named.includes(tool));
 }
 
+/** Reports whether a value may be a 64-bit integer that lost digits in a browser. @param {any} value */
+export const isRounded = (value) => typeof value === "number" && Math.abs(value) >= 2 ** 53 && Math.abs(value) <= 2 ** 64;
+
+/** Returns args, unless they hold a rounded id, which would name another record. @param {Data} args */
+function exact(args) {
+  JSON.stringify(args, (key, value) => {
+    if (isRounded(value)) throw new Error(`Nothing was sent: "${key}" has too many digits for a number. The tool must use a string.`);
+    return value;
+  });
+  return args;
+}
+
 /** @param {string} name @param {Data} [args] @returns {Promise<ToolResult>} */
 export async function callTool(name, args = {}) {
   if (!canCall(name)) throw new Error(`This view may not call ${name}.`);
-  return request("tools/call", { name, arguments: args });
+  return request("tools/call", { name, arguments: exact(args) });
 }
 
 /** Adds a user message to the chat. @param {string} text */
@@ -103,7 +115,8 @@ export async function openLink(url) {
 }
 
 /** Opens another app, or asks for it in the chat. @param {string} app @param {Data} [params] */
-export function openApp(app, params = {}) {
+export async function openApp(app, params = {}) {
+  exact(params);
   const method = "appweft/navigate";
   if (host.capabilities.experimental?.[method]) return request(method, { app, params });
   return sendMessage(`Open ${app} for ${JSON.stringify(params)}`);

@@ -1,7 +1,7 @@
 // A table that sorts, searches, expands and selects. Only the rows in sight
 // are in the page.
 
-import { callTool, canCall, host, resultText, updateContext } from "./bridge.js";
+import { callTool, canCall, host, isRounded, resultText, updateContext } from "./bridge.js";
 import { intl, readDate } from "./dates.js";
 import { h } from "./dom.js";
 import { nameOf, openButton } from "./parts.js";
@@ -121,7 +121,8 @@ function select(table, rows, on) {
   outcome = "";
   if (!host.capabilities.updateModelContext) return;
   const all = selection(table);
-  const text = `Rows selected in the grid: ${all.length}. Up to 20 follow.\n${JSON.stringify(all.slice(0, 20))}`;
+  const first = JSON.stringify(all.slice(0, 20), (_, value) => (isRounded(value) ? textOf(value) : value));
+  const text = `Rows selected in the grid: ${all.length}. Up to 20 follow.\n${first}`;
   // The selection works whether or not the model hears of it.
   updateContext(text).catch(() => {});
 }

@@ -1,7 +1,7 @@
 // A form that submits to a tool, or else to the chat. It never relies on the
 // submit event, which a sandbox without allow-forms withholds.
 
-import { callTool, canCall, host, resultText, sendMessage } from "./bridge.js";
+import { callTool, canCall, host, isRounded, resultText, sendMessage } from "./bridge.js";
 import { readDate, wallClock } from "./dates.js";
 import { h } from "./dom.js";
 import { empty, isPartial, mount } from "./shell.js";
@@ -119,7 +119,7 @@ function submitted(field) {
   if (field.type === "multiselect") return value;
   if (Array.isArray(value)) return value[0];
   if (value === "") return undefined;
-  if (field.type === "number") return Number(value);
+  if (field.type === "number") return isRounded(Number(value)) ? value : Number(value);
   return field.type === "datetime-local" ? withOffset(value) : value;
 }
 

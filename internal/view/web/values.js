@@ -1,6 +1,6 @@
 // Shows JSON values of any shape as text, and never changes what they mean.
 
-import { host, isLink, openLink } from "./bridge.js";
+import { host, isLink, isRounded, openLink } from "./bridge.js";
 import { formatDate, intl, readDate } from "./dates.js";
 import { h } from "./dom.js";
 
@@ -49,7 +49,7 @@ export function readNumber(value) {
 export function textOf(value, key = "", depth = 0) {
   if (value == null) return "";
   if (typeof value === "boolean") return value ? "Yes" : "No";
-  if (typeof value === "number") return isQuantity(key) ? formatNumber(value) : String(value);
+  if (typeof value === "number") return (isRounded(value) ? "≈" : "") + (isQuantity(key) ? formatNumber(value) : value);
   if (typeof value !== "object") {
     const moment = readDate(value);
     return moment ? formatDate(moment) : String(value);
@@ -61,7 +61,7 @@ export function textOf(value, key = "", depth = 0) {
 
 // Whole statuses only: "not approved" must not look like "approved".
 const tones = Object.entries({
-  success: /^(active|done|completed?|confirmed|paid|(closed )?won|success|approved|resolved|healthy)$/,
+  success: /^(active|done|completed?|confirmed|paid|(closed )?won|success|approved|published|resolved|healthy)$/,
   warning: /^(pending|tentative|waiting|paused|on hold|at risk|warning|medium)$/,
   danger: /^(failed|error|cancell?ed|overdue|(closed )?lost|blocked|rejected|churned|critical|urgent|high)$/,
   info: /^(new|open|in progress|running|scheduled|trial)$/,
