@@ -2,6 +2,7 @@ package thread_test
 
 import (
 	"encoding/json"
+	"io"
 	"strings"
 	"testing"
 
@@ -73,4 +74,16 @@ func TestAnyTextIsReadBack(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, written, read)
 	})
+}
+
+func TestDamagedMessageIsAnError(t *testing.T) {
+	for n := 1; n < len(call1); n++ {
+		store := thread.NewMemoryStore()
+		rec := thread.Record{ID: "t", Revision: 1, Head: []byte(head1)}
+		require.NoError(t, store.Write(t.Context(), rec, [][]byte{[]byte(call1[:n]), []byte(result1)}))
+		m, err := thread.New(store, nil)
+		require.NoError(t, err)
+		require.ErrorContains(t, m.Export(t.Context(), io.Discard, ""), "message 0 of t is damaged", call1[:n])
+		require.NoError(t, m.Close())
+	}
 }

@@ -227,7 +227,7 @@ func (m *Manager) Messages(ctx context.Context, t *Thread, from, to int) ([]Mess
 	}
 	messages := make([]Message, len(stored))
 	for i, encoded := range stored {
-		if err := unmarshal(encoded, &messages[i]); err != nil {
+		if messages[i], err = readMessage(encoded); err != nil {
 			return nil, fmt.Errorf("thread: message %d of %s is damaged: %w", from+i, t.ID, err)
 		}
 	}

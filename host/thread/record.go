@@ -3,10 +3,12 @@ package thread
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	fastjson "github.com/segmentio/encoding/json"
+	"github.com/buger/jsonparser"
 )
 
 // formatVersion covers a record's head, data and messages, and exports.
@@ -103,7 +105,7 @@ func (h *head) record(p payload) (Record, error) {
 
 func readHead(rec Record) (*head, error) {
 	h := &head{revision: rec.Revision, bytes: rec.Bytes}
-	err := unmarshal(rec.Head, h)
+	err := json.Unmarshal(rec.Head, h)
 	if h.Version > formatVersion {
 		return nil, fmt.Errorf("thread: %s is stored in format %d, and this program reads format %d", rec.ID, h.Version, formatVersion)
 	}
@@ -120,13 +122,28 @@ func readData(encoded []byte) (*Data, error) {
 	}
 	line, value, _ := bytes.Cut(encoded, []byte("\n"))
 	var data Data
-	if err := unmarshal(line, &data); err != nil {
+	if err := json.Unmarshal(line, &data); err != nil {
 		return nil, fmt.Errorf("thread: stored data is damaged: %w", err)
 	}
 	if len(value) > 0 {
 		data.Value = value
 	}
 	return &data, nil
+}
+
+// readMessage decodes the text by itself, since that is most of the history
+// that each turn reads, and encoding/json would pass over it three times.
+func readMessage(encoded []byte) (msg Message, err error) {
+	text, kind, end, err := jsonparser.Get(encoded, "text")
+	if err != nil || kind != jsonparser.String {
+		return msg, errors.New("it has no text")
+	}
+	closingQuote := end - 1
+	if err := json.Unmarshal(slices.Concat(encoded[:closingQuote-len(text)], encoded[closingQuote:]), &msg); err != nil {
+		return msg, err
+	}
+	msg.Text, err = jsonparser.ParseString(text)
+	return msg, err
 }
 
 // marshal is json.Marshal without the HTML escapes that would rewrite raw values.
@@ -139,10 +156,6 @@ func marshal(v any) ([]byte, error) {
 	}
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
 }
-
-// unmarshal reads what marshal wrote. Each turn reads its history, which with
-// encoding/json would be the largest of its costs; the MCP SDK uses this decoder too.
-func unmarshal(encoded []byte, v any) error { return fastjson.Unmarshal(encoded, v) }
 
 // now is a time that compares equal after a round trip through JSON.
 func now() time.Time { return time.Now().UTC().Round(0) }
