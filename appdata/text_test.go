@@ -95,6 +95,8 @@ func TestUnmarked(t *testing.T) {
 			assert.Equal(t, appdata.Unmarked, res.Outcome, reply)
 		}
 	}
+	clean, _ := checkInvariants(t, `It is {"a":1}.`)
+	assert.Empty(t, clean.Repairs)
 	res, err := checkInvariants(t, `{"data":[{"id":1},{"id":2},{"i`)
 	require.ErrorIs(t, err, appdata.ErrIncomplete)
 	assert.Equal(t, `{"data":[{"id":1},{"id":2}]}`, string(res.Data))

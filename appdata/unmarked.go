@@ -43,7 +43,7 @@ func (s *scanner) candidate(i int) (got reading, next int) {
 	if !isQuote(first) && first != '{' && !s.startsLine(i) {
 		return got, s.closerAfter(i + 1)
 	}
-	s.begin(head{body: i})
+	s.begin(head{start: i, marked: i, body: i})
 	s.inProse = true
 	s.readBody()
 	switch s.phase {
