@@ -25,7 +25,7 @@ export function startLog(app) {
   app.addEventListener("appweft-thread", () => entries.replaceChildren());
   app.addEventListener("appweft-log", (event) => {
     const { from, message } = /** @type {CustomEvent} */ (event).detail;
-    const name = [message?.method, message?.type, message?.error ? "error" : "result"].find((word) => typeof word === "string");
+    const name = [message?.method, message?.type].find((word) => typeof word === "string") ?? (message?.error ? "error" : "result");
     const body = h("pre");
     entries.append(h("li", null, h("details", { ontoggle: () => (body.textContent ||= describe(message)) },
       h("summary", null, h(`b.${from}`, null, from), name.slice(0, 80)), body)));
