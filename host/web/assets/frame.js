@@ -59,6 +59,8 @@ export class Frame {
         this.#send({ jsonrpc: "2.0", method: `${reserved}resource-ready`, params: { html: view.html, csp: view.csp, permissions } });
       } else if (data?.method === `${reserved}view-loaded`) {
         listeners.onLoad();
+      } else if (data?.method === `${reserved}view-lost`) {
+        listeners.onFail("The app tried to go to another page, and was stopped.");
       } else {
         listeners.onLog("view", data);
         listeners.onMessage(data);

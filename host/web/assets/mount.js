@@ -53,7 +53,7 @@ export class Mount {
     this.frame = new Frame(view, {
       onMessage: (message) => this.dialect.receive(message),
       onLoad: () => this.dialect.loaded(),
-      onFail: owner.fail,
+      onFail: (message) => this.#closed || owner.fail(message),
       onLog: owner.log,
     });
     this.frame.element.classList.toggle("appweft-bordered", view.prefersBorder === true);

@@ -34,6 +34,8 @@ if (parent !== window && page !== location.origin) {
       parent.postMessage(data, page);
     }
   });
+  // The policy stops a view that navigates away, and leaves an error page in its place.
+  addEventListener("securitypolicyviolation", () => announce("view-lost"));
   announce("proxy-ready");
 }
 

@@ -1,0 +1,51 @@
+package web
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"golang.org/x/net/html"
+)
+
+const linkAttributes = `" target="_blank" rel="noopener noreferrer">`
+
+var markdownCases = map[string]string{
+	"**a** ~~b~~ `<c>`\nd":          "<p><strong>a</strong> <del>b</del> <code>&lt;c&gt;</code><br>\nd</p>\n",
+	"# a":                           "<h3>a</h3>\n",
+	"List<T> or <b>":                "<p>List&lt;T&gt; or &lt;b&gt;</p>\n",
+	"<script>\nx\n</script>":        "<pre>&lt;script&gt;\nx\n&lt;/script&gt;</pre>\n",
+	"[a](https://a.example/?q=\"&)": `<p><a href="https://a.example/?q=%22&amp;` + linkAttributes + "a</a></p>\n",
+	"![](https://a.example/)":       `<p><a href="https://a.example/` + linkAttributes + "image</a></p>\n",
+	"www.a.example":                 `<p><a href="http://www.a.example` + linkAttributes + "www.a.example</a></p>\n",
+	"<x@a.example>":                 `<p><a href="mailto:x@a.example` + linkAttributes + "x@a.example</a></p>\n",
+	"[a](JaVa&#115;cript:x) [b](data:text/html,x) [c](api/export) [d](//a.example) [e](http:x) <javascript:f>": "<p>a b c d e javascript:f</p>\n",
+}
+
+func TestMarkdown(t *testing.T) {
+	for source, want := range markdownCases {
+		assert.Equal(t, want, renderMarkdown(source), source)
+	}
+	long := strings.Repeat("<", maxMarkdownBytes+1)
+	assert.Equal(t, "<pre>"+html.EscapeString(long)+"</pre>", renderMarkdown(long))
+}
+
+func FuzzMarkdownRunsAndLoadsNothing(f *testing.F) {
+	for source := range markdownCases {
+		f.Add(source)
+	}
+	f.Add("```\"><img src=x>\n```\n\n| a |\n|:-:|\n| <i> |\n\n3. > ***\n\n[r]\n\n[r]: https://a.example \"t\"")
+	tags := regexp.MustCompile(`^(a|blockquote|br|code|del|em|h3|hr|li|ol|p|pre|strong|table|tbody|td|th|thead|tr|ul)$`)
+	attributes := regexp.MustCompile(`^(href=(?i:https?://|mailto:)|class=language-|(target|rel|align|start)=)`)
+	f.Fuzz(func(t *testing.T, source string) {
+		for z := html.NewTokenizer(strings.NewReader(renderMarkdown(source))); z.Next() != html.ErrorToken; {
+			if token := z.Token(); token.Type != html.TextToken {
+				assert.Regexp(t, tags, token.Data)
+				for _, attr := range token.Attr {
+					assert.Regexp(t, attributes, attr.Key+"="+attr.Val)
+				}
+			}
+		}
+	})
+}
