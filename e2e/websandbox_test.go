@@ -113,11 +113,10 @@ func TestViewReachesOnlyDeclaredOrigins(t *testing.T) {
 			open(url + "/popup");
 			document.body.append(document.createRange().createContextualFragment(
 				'<script src="URL/script"></script><link rel="stylesheet" href="URL/style"><link rel="prefetch" href="URL/prefetch">'
-					.concat('<img src="URL/image"><audio src="URL/media"></audio><iframe src="URL/frame"></iframe><object data="URL/object"></object>',
-						'<form action="URL/form"></form>').replaceAll("URL", url)));
-			document.forms[0].submit();
+					.concat('<img src="URL/image"><audio src="URL/media"></audio><iframe src="URL/frame"></iframe><object data="URL/object"></object>')
+					.replaceAll("URL", url)));
 		}`, undeclared, declared+"/declared-only-for-fetch"))
-		view.wait(`["connect-src", "script-src-elem", "style-src-elem", "img-src", "media-src", "frame-src", "form-action"].every((d) => blocked.includes(d))`)
+		view.wait(`["connect-src", "script-src-elem", "style-src-elem", "img-src", "media-src", "frame-src"].every((d) => blocked.includes(d))`)
 
 		view.run(jsf(`window.opened = ask("ui/open-link", {url: %s}); 0`, undeclared+"/link"))
 		page.waitText(undeclared + "/link")
@@ -127,10 +126,12 @@ func TestViewReachesOnlyDeclaredOrigins(t *testing.T) {
 
 		view.click("a")
 		view.wait(`location.hash === "#end" && window.heard`)
-		proxy := page.findFrame(`location.search.includes("connect=")`)
-		proxy.run(`addEventListener("securitypolicyviolation", () => { window.stopped = true })`)
 		view.run(jsf("location = %s", undeclared+"/navigation"))
-		proxy.wait("window.stopped")
+		page.waitText("The app tried to go to another page")
+		page.clickButton("Try again")
+		view = page.findFrame("window.heard?.length === 0")
+		view.run(jsf(`document.body.appendChild(Object.assign(document.createElement("form"), {action: %s})).submit()`, undeclared+"/form"))
+		page.waitText("The app tried to go to another page")
 	}
 	assert.Equal(t, []string{"/fetch", "/fetch"}, reached.list())
 	assert.Empty(t, leaked.list())
