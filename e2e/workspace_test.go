@@ -161,8 +161,11 @@ func testOfficialServers(t *testing.T, program string, b *browser) {
 		args = append(args, "-mcp", name+"=node node_modules/"+file+" --stdio")
 	}
 	page := b.open(t, startWorkspace(t, program, args...).url("crm"), 1280, 900)
+	// Their tools have no annotations, so each counts as destructive.
+	allow := func() { page.clickButton("Allow for this thread") }
 	open := func(channel, ready string) frame {
 		page.click(`#channels [data-key="` + channel + `"]`)
+		allow()
 		view := page.findFrame(ready)
 		page.savePicture(channel)
 		return view
@@ -180,6 +183,7 @@ func testOfficialServers(t *testing.T, program string, b *browser) {
 	assert.Contains(t, view.text(), "Engineering")
 
 	view = open("system-monitor", `document.querySelector("#info-platform").textContent.length > 2`)
+	allow()
 	view.wait(`/\d%/.test(document.querySelector("#memory-percent").textContent)`) // from its app-only tool
 
 	view = open("cohort-heatmap", `document.body.innerText.includes("Cohort") && document.body.innerText.includes("100")`)
@@ -201,7 +205,7 @@ func (tb *tab) savePicture(name string) {
 	}
 }
 
-// testLooks checks each state of the page. With -pictures, "light-1280-chat" is the README's picture.
+// testLooks checks each state of the page. With -pictures, "light-1280-confirm" is the README's picture.
 func testLooks(t *testing.T, program string, b *browser) {
 	for _, look := range []struct {
 		theme         string

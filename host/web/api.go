@@ -270,7 +270,7 @@ func (h *Handler) export(r *request) (any, error) {
 	case err == nil:
 		file.begin() // there may be no threads
 	case file.begun:
-		h.explain(r.ctx, err)
+		_ = h.explain(r.ctx, err)   // for the log
 		panic(http.ErrAbortHandler) // half a file must not pass for a whole one
 	}
 	return nil, err
@@ -295,6 +295,12 @@ func (d *download) Write(p []byte) (int, error) {
 }
 
 func (h *Handler) importThreads(r *request) (any, error) {
+	// An import is held in memory, so a principal makes one at a time.
+	_, leave, err := h.hub.join(r.key(), imports, 1)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	return h.host.Threads().Import(r.ctx, r.Body, r.who)
 }
 

@@ -1,8 +1,10 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"math"
 	"net/http"
 	"strconv"
@@ -30,17 +32,17 @@ var (
 	errNotLocal    = &problem{http.StatusForbidden, "not_local", "Only this machine is served until web.Options.Principal is set."}
 	errCrossOrigin = &problem{http.StatusForbidden, "cross_origin", "Requests from another origin are refused."}
 	errNoRoute     = &problem{http.StatusNotFound, "not_found", "There is no such route."}
-	errTooMany     = &problem{http.StatusTooManyRequests, "rate_limited", "Too many streams or turns are open at once."}
+	errTooMany     = &problem{http.StatusTooManyRequests, "rate_limited", "Too many requests of this kind are open at once."}
 	errNoSandbox   = &problem{http.StatusNotImplemented, "no_sandbox", "Apps need a second origin: set web.Options.SandboxURL."}
 	errClosed      = &problem{http.StatusServiceUnavailable, "closed", "The server is shutting down."}
+	errStopped     = &problem{http.StatusConflict, "stopped", "It was stopped."}
+	errUnlogged    = &problem{http.StatusInternalServerError, "internal", "Something failed on the server. Set web.Options.Logger to see the cause."}
 	errInternal    = &problem{http.StatusInternalServerError, "internal", "Something failed on the server; its log has the cause."}
 )
 
 func invalid(message string) *problem { return &problem{http.StatusBadRequest, "invalid", message} }
 
-// causes maps errors to answers. The text of a 4xx error is about the request,
-// and is passed on. That of a 5xx may quote an address or a key, so only the
-// sentinel's own text is.
+// causes maps errors to answers. The first that matches counts.
 var causes = []struct {
 	err    error
 	status int
@@ -51,6 +53,7 @@ var causes = []struct {
 	{gateway.ErrUnavailable, http.StatusBadGateway, "unavailable"},
 	{gateway.ErrInvalidResult, http.StatusBadGateway, "invalid_result"},
 	{llm.ErrTokenLimit, http.StatusBadGateway, "token_limit"},
+	{llm.ErrFiltered, http.StatusBadGateway, "filtered"},
 	{llm.ErrInterrupted, http.StatusBadGateway, "interrupted"},
 	{host.ErrNoModel, http.StatusNotImplemented, "no_model"},
 	{host.ErrNotFound, http.StatusNotFound, "not_found"},
@@ -68,30 +71,50 @@ var causes = []struct {
 	{gateway.ErrNotAllowed, http.StatusForbidden, "not_allowed"},
 	{gateway.ErrDeclined, http.StatusForbidden, "declined"},
 	{gateway.ErrRejected, http.StatusUnprocessableEntity, "rejected"},
-	{context.Canceled, http.StatusConflict, "stopped"},
+	{context.DeadlineExceeded, http.StatusGatewayTimeout, "timeout"},
 }
 
-// explain says what a browser may know of an error, and logs what it may not.
+// explain says what a browser may know of an error that ended work under ctx,
+// and logs what it may not.
 func (h *Handler) explain(ctx context.Context, err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
-	p := errInternal
+	if ctx.Err() != nil && !errors.Is(err, gateway.ErrOutcomeUnknown) {
+		return errStopped
+	}
 	for _, cause := range causes {
 		if !errors.Is(err, cause.err) {
 			continue
 		}
-		switch {
-		case errors.Is(cause.err, context.Canceled):
-			return &problem{cause.status, cause.code, "It was stopped."}
-		case cause.status < http.StatusInternalServerError:
-			return &problem{cause.status, cause.code, sentence(err)}
+		if cause.status >= http.StatusInternalServerError {
+			break
 		}
-		p = &problem{cause.status, cause.code, sentence(cause.err)}
-		break
+		return &problem{cause.status, cause.code, sentence(err)} // it is about the request
 	}
+	return h.conceal(ctx, err)
+}
+
+// conceal logs an error and names only its kind, because the text of a model's,
+// server's or store's error may quote an address or a key.
+func (h *Handler) conceal(ctx context.Context, err error) *problem {
 	h.opts.Logger.ErrorContext(ctx, "a request failed", "error", err)
-	return p
+	for _, cause := range causes {
+		if errors.Is(err, cause.err) {
+			return &problem{cause.status, cause.code, cmp.Or(plainly[cause.code], sentence(cause.err))}
+		}
+	}
+	if !h.opts.Logger.Enabled(ctx, slog.LevelError) {
+		return errUnlogged
+	}
+	return errInternal
+}
+
+// plainly replaces the texts that mean nothing to a user.
+var plainly = map[string]string{
+	"closed":  errClosed.Message,
+	"timeout": "The model or a server took too long to answer.",
+	"busy":    "Another turn has the thread.",
 }
 
 // sentence turns "thread: not found" into "Not found."

@@ -2,7 +2,6 @@ package web_test
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -167,7 +166,7 @@ func (s stream) next() event {
 			kind = strings.TrimSpace(name)
 		} else if data, ok := strings.CutPrefix(line, "data: "); ok {
 			e := decode[event](s.t, data)
-			e.kind, e.raw = cmp.Or(kind, "message"), data
+			e.kind, e.raw = kind, data
 			return e
 		}
 	}

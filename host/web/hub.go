@@ -23,6 +23,7 @@ type use int
 const (
 	streams use = iota
 	turns
+	imports
 )
 
 type usage struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
 	mdhtml "github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/util"
@@ -15,9 +16,13 @@ import (
 	"github.com/appweft/appweft/host/thread"
 )
 
-// maxMarkdownBytes bounds what is parsed, because some Markdown takes quadratic
-// time. A longer reply is shown as it was written.
-const maxMarkdownBytes = 64 << 10
+// Some Markdown takes time quadratic in the size of a block. A reply beyond
+// these limits is shown as it was written.
+const (
+	maxMarkdownBytes = 256 << 10
+	maxMarkdownSteps = 1 << 27
+	stepsPerCell     = 1 << 11
+)
 
 // message is a stored message with, if the assistant wrote it, its text as HTML.
 type message struct {
@@ -39,6 +44,8 @@ func present(msg thread.Message) message {
 }
 
 var markdown = goldmark.New(
+	// Without link definitions: they hide text, and one can be repeated without bound.
+	goldmark.WithParser(parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...), parser.WithInlineParsers(parser.DefaultInlineParsers()...))),
 	goldmark.WithExtensions(extension.Strikethrough, extension.Linkify,
 		extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))),
 	goldmark.WithRendererOptions(mdhtml.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(untrusted{}, 0))),
@@ -47,10 +54,28 @@ var markdown = goldmark.New(
 // renderMarkdown returns HTML that runs nothing and loads nothing.
 func renderMarkdown(source string) string {
 	var b strings.Builder
-	if len(source) > maxMarkdownBytes || markdown.Convert([]byte(source), &b) != nil {
+	if len(source) > maxMarkdownBytes || steps(source) > maxMarkdownSteps || markdown.Convert([]byte(source), &b) != nil {
 		return "<pre>" + html.EscapeString(source) + "</pre>"
 	}
 	return b.String()
+}
+
+// steps estimates the parser's work at its worst: each mark may make it scan its
+// whole block, and each row of a table is padded to the widest.
+func steps(source string) (total int64) {
+	var size, marks, rows, columns int64
+	for line := range strings.Lines(source + "\n\n") {
+		if strings.Trim(line, " \t\r\n") == "" {
+			total += size*marks + rows*columns*stepsPerCell
+			size, marks, rows, columns = 0, 0, 0, 0
+			continue
+		}
+		for _, mark := range []string{">", "<", "*", "_", "~", "[", "`", "- ", "+ ", ". ", ") "} {
+			marks += int64(strings.Count(line, mark))
+		}
+		size, rows, columns = size+int64(len(line)), rows+1, max(columns, int64(strings.Count(line, "|")))
+	}
+	return total
 }
 
 // untrusted renders the nodes that a model must not control. Markup stays text,

@@ -27,8 +27,19 @@ func TestMarkdown(t *testing.T) {
 	for source, want := range markdownCases {
 		assert.Equal(t, want, renderMarkdown(source), source)
 	}
-	long := strings.Repeat("<", maxMarkdownBytes+1)
-	assert.Equal(t, "<pre>"+html.EscapeString(long)+"</pre>", renderMarkdown(long))
+}
+
+func TestCostlyMarkdownIsShownAsWritten(t *testing.T) {
+	for _, source := range []string{
+		strings.Repeat("a\n\n", maxMarkdownBytes), strings.Repeat(">", 20_000), strings.Repeat("*a_ ", 10_000), strings.Repeat("[a](", 10_000),
+		strings.Repeat("|a", 500) + "\n" + strings.Repeat("|-", 500) + strings.Repeat("\na", 500),
+	} {
+		assert.True(t, renderMarkdown(source) == "<pre>"+html.EscapeString(source)+"</pre>", "%.20s", source)
+	}
+	table := "| Name | Value |\n|-|-|\n" + strings.Repeat("| Aspen Freight, Denver | $12,000 |\n", 2000)
+	report := strings.Repeat("## Part\n\n"+strings.Repeat("- **Aspen Freight** has grown, and [says so](https://a.example).\n", 30)+"\n", 50)
+	assert.False(t, strings.Contains(renderMarkdown(table+"\n"+report), "<pre>"), "a long reply of the usual kind is rendered")
+	assert.NotContains(t, renderMarkdown("[a]\n\n[a]: /x"), "<p>a</p>")
 }
 
 func FuzzMarkdownRunsAndLoadsNothing(f *testing.F) {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 )
@@ -141,5 +142,9 @@ func (s *stream) write(frames ...frame) bool {
 			return false
 		}
 	}
-	return s.control.Flush() == nil
+	err := s.control.Flush()
+	if errors.Is(err, http.ErrNotSupported) {
+		s.h.opts.Logger.ErrorContext(s.r.ctx, "events cannot stream: give the middleware's ResponseWriter an Unwrap method")
+	}
+	return err == nil
 }

@@ -156,6 +156,17 @@ func TestAFailureIsLoggedAndNotQuoted(t *testing.T) {
 	}
 }
 
+func TestASilentModelIsReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, make(heldModel), nil)
+		thread := s.newThread()
+		events := s.follow(thread)
+		events.next()
+		s.ok("POST "+thread+"/messages", `{"text":"Hello"}`)
+		assert.Equal(t, "timeout", events.untilIdle().Error.Code)
+	})
+}
+
 func TestStreamNoticesChangesMadeElsewhere(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var signedOut atomic.Bool

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/appweft/appweft/host"
+	"github.com/appweft/appweft/host/gateway"
 )
 
 // renderInterval is the shortest time between two renderings of a reply that is
@@ -58,7 +59,7 @@ func (h *Handler) attend(r *request, begin func(context.Context) host.Turn) (any
 	for event, err := range begin(ctx) {
 		switch event.(type) {
 		case nil:
-			return nil, err
+			return nil, h.explain(ctx, err)
 		case host.ResultEvent, host.NavigateEvent:
 			answer[event.Kind()] = event
 		default:
@@ -83,8 +84,15 @@ func (h *Handler) detach(r *request, begin func(context.Context) host.Turn) (any
 		defer leave()
 		defer cancel()
 		var failure *problem
-		if err := t.run(begin(ctx)); !t.tell(outcome{reply{}, err}) && err != nil && ctx.Err() == nil {
-			failure = h.explain(ctx, err)
+		switch err := t.run(begin(ctx)); {
+		case err == nil:
+			t.tell(outcome{reply: reply{}})
+		case t.caller != nil:
+			if refusal := h.explain(ctx, err); !t.tell(outcome{err: refusal}) {
+				failure = refusal
+			}
+		case ctx.Err() == nil && !errors.Is(err, gateway.ErrDeclined):
+			failure = h.conceal(ctx, err)
 		}
 		f.end(t, failure)
 	}()

@@ -18,6 +18,7 @@ const openCalls = new Map();
 const unsent = new Map();
 /** The reader is at the end of the transcript, and stays there as it grows. */
 let pinned = true;
+let asking = false;
 
 /** The server has made this HTML safe, and the page's policy would stop any script in it. @param {Element} element @param {string} html */
 function setMarkdown(element, html) {
@@ -86,6 +87,10 @@ function draw() {
   byID("working").hidden = !busy || !draft.hidden || questions.length > 0;
   byID("stop").hidden = !busy;
   byID("send").hidden = busy;
+  // An answered question takes the focus with it. On a phone, moving it would raise the keyboard.
+  const wasAsking = asking;
+  asking = Boolean(thread?.intake) || questions.length > 0;
+  if (wasAsking && !asking && document.activeElement === document.body && !matchMedia("(pointer: coarse)").matches) input.focus();
   keepPinned();
 }
 
@@ -104,13 +109,13 @@ function scheduleDraw() {
   });
 }
 
-/** @param {Thread} next */
+/** @param {Thread | undefined} next */
 export function showChat(next) {
   if (thread) unsent.set(thread.id, input.value);
   thread = next;
-  input.value = unsent.get(next.id) ?? "";
+  input.value = unsent.get(next?.id ?? "") ?? "";
   pinned = true;
-  next.addEventListener("change", scheduleDraw);
+  next?.addEventListener("change", scheduleDraw);
   draw();
 }
 

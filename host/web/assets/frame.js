@@ -75,6 +75,10 @@ export class Frame {
     this.#send(message);
   }
 
+  hasFocus() {
+    return /** @type {Document | ShadowRoot} */ (this.element.getRootNode()).activeElement === this.element;
+  }
+
   remove() {
     this.#life.abort();
     this.element.remove();

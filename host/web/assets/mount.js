@@ -112,9 +112,9 @@ export class Mount {
     return reply;
   }
 
-  /** Sends a message as the user: at once if they have just acted, or else with their consent. @param {string} text */
+  /** Sends a message as the user: at once if they have just acted in the view, or else with their consent. @param {string} text */
   async say(text) {
-    const prompted = navigator.userActivation?.isActive && !this.thread.busy;
+    const prompted = navigator.userActivation?.isActive && this.frame.hasFocus() && !this.thread.busy;
     if (this.#closed || !(prompted || (await this.#owner.prompts.consent("The app wants to send this message for you.", text, "Send")))) return false;
     await this.thread.send(text);
     return true;

@@ -46,7 +46,12 @@ async function route() {
   channel = named ?? channels[0];
   drawChannels(channels, channel);
   document.title = `${channel.name} · ${pageTitle}`;
-  if (named && threadID) return app.setAttribute("thread", threadID);
+  if (named && threadID) {
+    if (threadID === app.thread?.id) drawLists(app.thread);
+    return app.setAttribute("thread", threadID);
+  }
+  app.removeAttribute("thread");
+  showThread(undefined);
   const thread = await api("POST", "open", { channel: channel.id });
   if (turn !== latest.route) return;
   history.replaceState(null, "", addressOf(thread));
@@ -66,26 +71,36 @@ async function listThreads() {
   if (turn === latest.list) drawThreads(of, threads, app.thread?.id);
 }
 
-/** @param {Thread} thread */
-function drawToolbar({ info, error, intake, data, busy }) {
-  byID("tools").hidden = !info;
-  byID("refresh").disabled = Boolean(intake) || busy || data?.origin === "model";
+/** @param {Partial<Thread>} thread */
+function drawToolbar({ info, error, intake, busy }) {
+  byID("tools").hidden = !info || error?.code === "not_found";
+  byID("refresh").disabled = Boolean(intake || busy);
   byID("archive").textContent = info?.archived ? "Restore" : "Archive";
   const text = info && error && error.code !== "not_found" ? `${error.message} Reconnecting…` : "";
   if (byID("connection").textContent !== text) byID("connection").textContent = text;
 }
 
-/** @param {Thread} thread */
+const relist = () => listThreads().catch(() => {}); // the page says when the server is away
+
+/** @param {Thread} [thread] */
+function drawLists(thread) {
+  drawApps(channel, thread?.info?.app, (id) => openApp("open", id).catch(report));
+  relist();
+}
+
+/** @param {Thread | undefined} thread */
 function showThread(thread) {
   showChat(thread);
-  const relist = () => listThreads().catch(() => {}); // the page says when the server is away
-  const redrawAll = () => {
-    drawApps(channel, thread.info?.app, (id) => openApp("open", id).catch(report));
-    relist();
-  };
+  if (!thread) {
+    drawToolbar({});
+    return drawLists(thread);
+  }
   thread.addEventListener("change", () => thread === app.thread && drawToolbar(thread));
-  thread.addEventListener("snapshot", redrawAll);
-  thread.addEventListener("error", () => thread.error?.code === "not_found" && redrawAll());
+  thread.addEventListener("snapshot", () => {
+    if (thread.info && thread.info.channel !== channel.id && channels.some(({ id }) => id === thread.info?.channel)) location.replace(addressOf(thread.info));
+    else drawLists(thread);
+  });
+  thread.addEventListener("error", () => thread.error?.code === "not_found" && drawLists(thread));
   thread.addEventListener("update", relist);
   thread.addEventListener("status", () => thread.busy || relist());
   thread.addEventListener("message", (event) => /** @type {CustomEvent} */ (event).detail.role === "user" && relist());

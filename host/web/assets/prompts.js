@@ -57,13 +57,13 @@ function questionCard(thread, { id, confirm, message, schema, url, server, calle
 export function intakeForm(thread, { question, skipLabel }) {
   const input = h("input", { type: "text", required: true, autocomplete: "off", placeholder: "Type your answer" });
   const problem = h("p.appweft-problem", { role: "alert" });
-  let sending = false;
   /** @param {() => Promise<unknown>} send */
   const submit = async (send) => {
-    if (sending) return;
-    sending = true;
+    const { form } = input;
+    if (form.ariaBusy) return;
+    form.ariaBusy = "true";
     await send().catch((error) => (problem.textContent = reason(error)));
-    sending = false;
+    form.ariaBusy = null;
   };
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
