@@ -14,6 +14,7 @@ var suites = []func(*bench){
 	mcpguardRows,
 	mcpappRows,
 	hostRows,
+	webRows,
 	channelRows,
 	tokenRows,
 	commandRows,
