@@ -18,9 +18,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer handler.Close()
 	deployed := httptest.NewServer(handler)
-	defer deployed.Close()
 
 	report, err := check.Run(context.Background(), target.Server{URL: deployed.URL}, nil)
 	if err != nil {
@@ -29,6 +27,8 @@ func Example() {
 	for _, step := range report.Steps {
 		fmt.Printf("%s %s %q\n", step.Name, step.Outcome, step.Detail)
 	}
+	handler.Close()
+	deployed.Close()
 	// Output:
 	// connect passed "shop 1.0, protocol 2026-07-28"
 	// list passed "1 tool, 0 resources, 0 prompts"

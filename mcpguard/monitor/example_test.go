@@ -17,9 +17,7 @@ import (
 func Example() {
 	server := mcp.NewServer(&mcp.Implementation{Name: "shop"}, nil)
 	shop := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
-	defer shop.Close()
 	blog := httptest.NewServer(http.NotFoundHandler())
-	defer blog.Close()
 	servers := []target.Server{{Name: "shop", URL: shop.URL}, {Name: "blog", URL: blog.URL}}
 
 	m, err := monitor.New(servers, &monitor.Options{Slow: 10 * time.Second})
@@ -33,6 +31,8 @@ func Example() {
 	for _, result := range report.Servers {
 		fmt.Printf("%s %s %q\n", result.Name, result.Status, result.Detail)
 	}
+	shop.Close()
+	blog.Close()
 	// Output:
 	// shop healthy ""
 	// blog unhealthy "HTTP 404 Not Found"
