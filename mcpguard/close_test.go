@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -54,6 +56,36 @@ func TestCloseThenCancels(t *testing.T) {
 		require.NoError(r, r.guard.Close())
 		assert.Equal(r, "cancelled", (<-plain).outcome)
 		assert.Equal(r, "cancelled", (<-keyed).outcome)
+	})
+}
+
+func TestEveryWriteThatRanIsAnsweredDespiteClose(t *testing.T) {
+	everywhere(t, func(r *rig) {
+		runs := r.tool("put", write, nil)
+		r.start(nil)
+		ctx, stop := context.WithCancel(r.Context())
+		var (
+			wg       sync.WaitGroup
+			answered atomic.Int64
+		)
+		for range 8 {
+			var c client
+			if r.http {
+				c = r.connect("", nil)
+			} else {
+				c = r.connectTo(r.pipes(func(stdio mcp.Transport) { wg.Go(func() { assert.NoError(r, r.guard.Run(ctx, stdio)) }) }), nil)
+			}
+			wg.Go(func() {
+				for !c.call("put", nil).failed {
+					answered.Add(1)
+				}
+			})
+		}
+		reaches(r, runs, runs.Load()+20)
+		stop()
+		require.NoError(r, r.guard.Close())
+		wg.Wait()
+		assert.Equal(r, runs.Load(), answered.Load())
 	})
 }
 

@@ -140,18 +140,29 @@ type client struct {
 	t *testing.T
 }
 
-// connect uses token only over HTTP. Otherwise it speaks stdio's framing on pipes.
+// connect uses token only over HTTP.
 func (r *rig) connect(token string, opts *mcp.ClientOptions) client {
 	r.Helper()
-	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: r.url, HTTPClient: &http.Client{Transport: bearer(token)}}
-	if !r.http {
-		stdin, toServer := io.Pipe()
-		fromServer, stdout := io.Pipe()
-		served, err := r.server.Connect(context.Background(), &mcp.IOTransport{Reader: stdin, Writer: stdout}, nil)
+	if r.http {
+		return r.connectTo(&mcp.StreamableClientTransport{Endpoint: r.url, HTTPClient: &http.Client{Transport: bearer(token)}}, opts)
+	}
+	return r.connectTo(r.pipes(func(stdio mcp.Transport) {
+		served, err := r.server.Connect(context.Background(), stdio, nil)
 		require.NoError(r, err)
 		r.Cleanup(func() { served.Close() })
-		transport = &mcp.IOTransport{Reader: fromServer, Writer: toServer}
-	}
+	}), opts)
+}
+
+// pipes speaks stdio's framing. It returns the client's end, and serves the other.
+func (r *rig) pipes(serve func(mcp.Transport)) mcp.Transport {
+	stdin, toServer := io.Pipe()
+	fromServer, stdout := io.Pipe()
+	serve(&mcp.IOTransport{Reader: stdin, Writer: stdout})
+	return &mcp.IOTransport{Reader: fromServer, Writer: toServer}
+}
+
+func (r *rig) connectTo(transport mcp.Transport, opts *mcp.ClientOptions) client {
+	r.Helper()
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "client"}, opts).
 		Connect(context.Background(), transport, &mcp.ClientSessionOptions{ProtocolVersion: r.version})
 	require.NoError(r, err)

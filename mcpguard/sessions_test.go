@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -36,6 +37,7 @@ func (r *rig) liveInSDK() int { return len(slices.Collect(r.server.Sessions())) 
 
 func TestAbandonedSessionsLeaveNoTrace(t *testing.T) {
 	const limit = 100
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // the SDK's garbage would take most of the time
 	r := newRig(t, "", true)
 	h := r.handler(&mcpguard.Options{MaxSessions: limit, Verifier: verify})
 	abandon := func(from, to int) (heap int64, goroutines int) {
