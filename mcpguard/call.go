@@ -86,6 +86,19 @@ func (c *call) account() string {
 	return "\x00" + c.peer.network()
 }
 
+// spawn runs f on a goroutine that Close waits for. The call must still be running.
+func (c *call) spawn(f func()) {
+	if c.guard == nil {
+		go f()
+		return
+	}
+	c.guard.calls.add()
+	go func() {
+		defer c.guard.calls.leave()
+		f()
+	}()
+}
+
 func (c *call) logger() *slog.Logger {
 	if c.guard == nil {
 		return silent

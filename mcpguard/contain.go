@@ -86,10 +86,7 @@ func await(ctx context.Context, c *call, method string, req mcp.Request, next mc
 		err  error
 		done = make(chan struct{})
 	)
-	if c.guard != nil {
-		c.guard.calls.add()
-	}
-	go func() {
+	c.spawn(func() {
 		returned := false
 		defer func() {
 			// No Recover further out can see this goroutine.
@@ -97,13 +94,10 @@ func await(ctx context.Context, c *call, method string, req mcp.Request, next mc
 				res, err = crashed(ctx, c.logger(), method, p).answer(req)
 			}
 			close(done)
-			if c.guard != nil {
-				c.guard.calls.leave()
-			}
 		}()
 		res, err = next(ctx, method, req)
 		returned = true
-	}()
+	})
 	select {
 	case <-done:
 		return res, err

@@ -21,6 +21,8 @@ import (
 const (
 	maxKeyBytes  = 255
 	storeTimeout = 5 * time.Second
+	// savePatience is how long a result waits for a store that is down.
+	savePatience = time.Minute
 	// reportGrace is how long past its deadline a holder is given to report.
 	reportGrace = time.Second
 )
@@ -149,7 +151,7 @@ func (o once) run(ctx context.Context, c *call, req *mcp.CallToolRequest, next m
 	if res != nil || err != nil {
 		return res, err
 	}
-	ctx, cancel := c.detach(ctx)
+	ctx, cancel := c.detachUntil(ctx, cmp.Or(deadline, time.Now().Add(defaultIdempotencyTTL)))
 	defer cancel()
 	// A panic from here on leaves the claim in place, as a crash would.
 	res, err = next(context.WithValue(ctx, writeKey{}, w.key), methodCallTool, req)
@@ -233,27 +235,38 @@ func (o once) finish(ctx context.Context, w *write, claim []byte, res mcp.Result
 		value := completed(w.fingerprint, result, err).encode()
 		save = func(ctx context.Context) error { return o.store.Complete(ctx, w.key, claim, value) }
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
-	defer cancel()
-	saveErr := save(ctx)
-	for try := 0; saveErr != nil && try < 2 && ctx.Err() == nil; try++ {
-		time.Sleep(50 * time.Millisecond)
-		saveErr = save(ctx)
-	}
-	if saveErr != nil {
-		w.logger().ErrorContext(ctx, "mcpguard: a write's result was not stored; repeats of it will be refused",
-			"request_id", w.id, "error", redact.Text(saveErr.Error()))
-	}
+	w.persist(context.WithoutCancel(ctx), save)
 	return res, err
 }
 
-// detach returns a context that ends at ctx's deadline or when the guard is
-// closed, but not when the client goes away: it will be back for the result.
-func (c *call) detach(ctx context.Context) (context.Context, context.CancelFunc) {
-	deadline, bounded := ctx.Deadline()
-	if !bounded {
-		deadline = time.Now().Add(defaultIdempotencyTTL)
+// persist saves at once or, so that the client is not kept waiting through a
+// restart of the store, goes on trying in the background. Close waits for that.
+func (c *call) persist(ctx context.Context, save func(context.Context) error) {
+	try := func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+		defer cancel()
+		return save(ctx)
 	}
+	err := try(ctx)
+	if err == nil {
+		return
+	}
+	ctx, cancel := c.detachUntil(ctx, time.Now().Add(savePatience))
+	c.spawn(func() {
+		defer cancel()
+		for pause := 50 * time.Millisecond; err != nil && !within(pause, ctx.Done()); pause = min(2*pause, time.Second) {
+			err = try(ctx)
+		}
+		if err != nil {
+			c.logger().ErrorContext(ctx, "mcpguard: a write's result was not stored; repeats of it will be refused",
+				"request_id", c.id, "error", redact.Text(err.Error()))
+		}
+	})
+}
+
+// detachUntil returns a context that ends at deadline or when the guard is
+// closed, but not when the client goes away: it will be back for the result.
+func (c *call) detachUntil(ctx context.Context, deadline time.Time) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
 	if c.guard == nil {
 		return ctx, cancel

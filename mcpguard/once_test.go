@@ -146,7 +146,8 @@ func TestAResultTooLargeToKeepIsStillNotRepeated(t *testing.T) {
 // faultyStore fails to claim or to complete.
 type faultyStore struct {
 	idempotency.Store
-	claim, complete error
+	claim     error
+	downUntil time.Time
 }
 
 func (s *faultyStore) Claim(ctx context.Context, key idempotency.Key, claim []byte, ttl time.Duration) ([]byte, error) {
@@ -155,8 +156,8 @@ func (s *faultyStore) Claim(ctx context.Context, key idempotency.Key, claim []by
 }
 
 func (s *faultyStore) Complete(ctx context.Context, key idempotency.Key, claim, result []byte) error {
-	if s.complete != nil {
-		return s.complete
+	if time.Now().Before(s.downUntil) {
+		return errors.New("down")
 	}
 	return s.Store.Complete(ctx, key, claim, result)
 }
@@ -169,12 +170,28 @@ func TestAFailingStoreNeverRepeatsAWrite(t *testing.T) {
 		r.start(&mcpguard.Options{Store: store})
 		c := r.connect("", nil)
 		assert.Equal(t, "unavailable", c.call("put", keyed).outcome)
-		store.claim, store.complete = nil, store.claim
+		store.claim, store.downUntil = nil, time.Now().Add(time.Hour)
 		assert.Equal(t, ok("run 1"), c.call("put", keyed))
 		time.Sleep(time.Hour)
 		assert.Equal(t, "outcome_unknown", c.call("put", keyed).outcome)
 		time.Sleep(24 * time.Hour)
 		assert.Equal(t, ok("run 2"), c.call("put", keyed), "the key has expired")
+	})
+}
+
+func TestAResultOutlastsARestartOfTheStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		opts := &mcpguard.Options{Store: &faultyStore{Store: memoryStore(t), downUntil: start.Add(8 * time.Second)}}
+		for range 2 { // the second server starts once the first has closed
+			r := newRig(t, modern, false)
+			r.tool("put", write, func(context.Context, *mcp.CallToolRequest) (string, error) { return time.Since(start).String(), nil })
+			r.start(opts)
+			asked := time.Now()
+			assert.Equal(t, ok("0s"), r.connect("", nil).call("put", keyed))
+			assert.Zero(t, time.Since(asked))
+			require.NoError(t, r.guard.Close())
+		}
 	})
 }
 
