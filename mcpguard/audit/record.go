@@ -6,7 +6,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"time"
 )
 
@@ -100,5 +102,10 @@ func (s signer) open(line []byte) (l link, mac string, ok bool) {
 func torn(line []byte, last head) bool {
 	line = bytes.TrimRight(line, "\x00")
 	start := fmt.Appendf(nil, `{"v":%d,"seq":%d,"prev":%q`, version, last.seq+1, last.mac)
-	return bytes.HasPrefix(start, line) || bytes.HasPrefix(line, start) && !json.Valid(line)
+	if !bytes.HasPrefix(line, start) {
+		return bytes.HasPrefix(start, line)
+	}
+	// Whole records that have lost their line breaks must not be taken for it.
+	written, _, _ := bytes.Cut(line, []byte{0})
+	return errors.Is(json.NewDecoder(bytes.NewReader(written)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
 }

@@ -41,7 +41,7 @@ type Report struct {
 // that record; with "" a log cut after any whole line looks intact.
 //
 // The error is for a bad key or head, or a failure to read; damage is in the
-// report. Line endings, blank lines and a byte order mark do not matter.
+// report. CRLF, blank lines and a byte order mark do not matter.
 func Verify(r io.Reader, key []byte, head string) (Report, error) {
 	signer, err := newSigner(key)
 	if err != nil {
@@ -145,7 +145,7 @@ func (v *verifier) finish() {
 	switch {
 	case v.records == 0 && v.unsealed > 0:
 		v.findings, v.line = v.findings[:0], 1
-		v.report("wrong-key", "no line matches its seal: the key is wrong, this is not an audit log, or every record was edited")
+		v.report("wrong-key", "no line matches its seal: the key is wrong, this is not an audit log, or the file was edited or reformatted, if only in its line breaks")
 	case v.last.seq+v.unsealed < v.want.seq:
 		v.report("shortened", "the log ends at record %d, but the head names record %d", v.last.seq, v.want.seq)
 	case v.torn:
