@@ -14,30 +14,30 @@ import (
 func Example() {
 	service, err := agenda.New(nil)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer service.Close()
 	opts := service.GuardOptions()
 	opts.LocalCaller.Principal = "demo"
 	guard, err := mcpguard.New(service.Server, opts)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer guard.Close()
 
 	ctx := context.Background()
 	near, far := mcp.NewInMemoryTransports()
 	if _, err := service.Server.Connect(ctx, far, nil); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "example"}, nil).Connect(ctx, near, nil)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer session.Close()
 	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "auth_get_status"})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Println(result.StructuredContent)
 	// Output: map[active_projects:2 name:demo plan:team signed_in:true]

@@ -18,7 +18,7 @@ func TestFilesAsSaved(t *testing.T) {
 		"blank lines":   "\n \n" + clean,
 		"padded fence":  strings.Replace(clean, "---", "--- \t", 1),
 		"closing dots":  strings.Replace(clean, "\n---\n", "\n...\n", 1),
-		"no final line": clean[:strings.Index(clean, "\n\n")],
+		"no final line": strings.Split(clean, "\n\n")[0],
 	} {
 		var got map[string]string
 		require.NoError(t, Load([]byte(file), &got), name)
