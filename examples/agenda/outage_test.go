@@ -52,7 +52,7 @@ func TestTwoHundredUsersThroughAnOutage(t *testing.T) {
 	assert.Positive(t, s.API.Stats().Writes, "some answers were lost")
 	s.API.RevokeAccessTokens()
 	s.API.Script(upstreamtest.Fault{Status: http.StatusServiceUnavailable, Times: upstreamtest.Forever})
-	require.Eventually(t, func() bool { return s.guard.Health().Report(ctx).Status == "degraded" }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool { return s.guard.Health().Report(ctx).Status == "degraded" }, time.Minute, 20*time.Millisecond)
 	s.API.Heal()
 	finished.Wait()
 
