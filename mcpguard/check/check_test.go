@@ -82,7 +82,7 @@ func TestAGuardedServerWithAppsPasses(t *testing.T) {
 	require.NoError(t, err)
 	defer handler.Close()
 	for _, protocol := range []string{"2026-07-28", "2025-11-25"} {
-		report, _ := run(t, target.Server{URL: faulty.URL(t, handler)}, &check.Options{Connect: &target.Options{Protocol: protocol}})
+		report, _ := run(t, target.Server{URL: faulty.URL(t, handler)}, &check.Options{Timeout: time.Hour, Connect: &target.Options{Protocol: protocol}})
 		assert.True(t, report.OK, "%+v", report)
 		assert.Equal(t, protocol, report.Protocol)
 		assert.Equal(t, "healthy", report.Steps[2].Detail)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"mime"
 	"net"
 	"net/http"
 	"net/url"
@@ -32,8 +33,13 @@ type httpLink struct {
 	end    context.CancelFunc
 
 	mu     sync.Mutex
-	status int
-	err    error
+	latest exchange
+}
+
+type exchange struct {
+	status    int
+	mediaType string
+	err       error
 }
 
 func newHTTPLink(ctx context.Context, server Server, base http.RoundTripper) *httpLink {
@@ -68,8 +74,9 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := l.send(req.Clone(ctx))
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.status, l.err = 0, err; err == nil {
-		l.status, resp.Body = resp.StatusCode, http.MaxBytesReader(nil, resp.Body, maxMessageBytes)
+	if l.latest = (exchange{err: err}); err == nil {
+		l.latest.status, resp.Body = resp.StatusCode, http.MaxBytesReader(nil, resp.Body, maxMessageBytes)
+		l.latest.mediaType, _, _ = mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	}
 	return resp, err
 }
@@ -88,20 +95,21 @@ func (l *httpLink) send(req *http.Request) (*http.Response, error) {
 	return l.base.RoundTrip(req)
 }
 
-func (l *httpLink) last() (status int, err error) {
+func (l *httpLink) last() exchange {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.status, l.err
+	return l.latest
 }
 
 // refusedPost is the sign by which the specification tells an HTTP+SSE server.
 func (l *httpLink) refusedPost() bool {
-	status, _ := l.last()
+	status := l.last().status
 	return status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed
 }
 
 func (l *httpLink) explain(sdkErr error, known secrets) *failure {
-	status, err := l.last()
+	last := l.last()
+	status, err := last.status, last.err
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
 		return &failure{dial.Error(), ErrUnreachable}
 	}
@@ -117,6 +125,8 @@ func (l *httpLink) explain(sdkErr error, known secrets) *failure {
 		return &failure{text: answer + ": " + known.quote(sdkErr.Error())}
 	case status >= http.StatusMultipleChoices:
 		return &failure{text: answer}
+	case status == http.StatusOK && !l.server.SSE && last.mediaType != "application/json" && last.mediaType != "text/event-stream":
+		return &failure{text: fmt.Sprintf("no MCP endpoint: the answer has the content type %q", known.quote(last.mediaType))}
 	}
 	return nil
 }
