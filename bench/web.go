@@ -119,10 +119,17 @@ func webStreams(r *row) {
 		var done sync.WaitGroup
 		for i := range streams {
 			principal := fmt.Sprint("p", i)
-			reader := must(site.follow(principal, hostThread(site.host, principal, 0)))
-			check(reader.send())
+			id := hostThread(site.host, principal, 0)
 			done.Go(func() {
-				errs[i] = errors.Join(reader.until(webTurnEnd), reader.body.Close(), site.host.Threads().Delete(context.Background(), principal, reader.id))
+				reader, err := site.follow(principal, id)
+				if err == nil {
+					err = reader.send()
+				}
+				if errs[i] = err; err != nil {
+					model.arrived.Done() // in place of its turn
+					return
+				}
+				errs[i] = errors.Join(reader.until(webTurnEnd), reader.body.Close(), site.host.Threads().Delete(context.Background(), principal, id))
 			})
 		}
 		model.arrived.Wait()

@@ -6,8 +6,10 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/appweft/appweft/host/web"
 	"github.com/appweft/appweft/internal/wire"
@@ -53,6 +55,17 @@ func TestViewCallsOnlyItsOwnServersAppTools(t *testing.T) {
 	}
 	assert.Equal(t, 7, evalIn[int](view, "wiped"))
 	assert.Equal(t, "ran wipe", evalIn[string](view, `call("wipe")`))
+
+	// A view that is left takes its questions along.
+	page.click("#new")
+	page.findFrame("window.heard?.length === 0").run(`call("wipe"); 0`)
+	page.waitText(`Run "wipe" on own?`)
+	left := evalIn[string](page.frame, "app.thread.id")
+	page.click("#new")
+	require.Eventually(t, func() bool {
+		state, err := w.host.State(t.Context(), web.LocalPrincipal, left)
+		return err == nil && len(state.Questions) == 0
+	}, browserPatience, 50*time.Millisecond)
 }
 
 func TestViewCannotReadTheHostPage(t *testing.T) {

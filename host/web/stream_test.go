@@ -234,6 +234,18 @@ func TestAViewsCallIsAnsweredToItsCallerAlone(t *testing.T) {
 	assert.Equal(t, []string{"answer", "warning"}, []string{events.next().kind, events.next().kind})
 }
 
+func TestAViewThatLeavesTakesItsQuestionAlong(t *testing.T) {
+	s := newSite(t, nil, nil)
+	thread := s.newThread()
+	events := s.follow(thread)
+	events.next()
+	ctx, leave := context.WithCancel(t.Context())
+	go s.handler.ServeHTTP(httptest.NewRecorder(), s.request(ctx, http.MethodPost, thread+"/actions", `{"action":"tool_call","payload":{"tool":"wipe"}}`))
+	events.until("question")
+	leave()
+	assert.Contains(t, events.until("answer").raw, `"decision":"cancel"`)
+}
+
 func TestMessagesComeInPages(t *testing.T) {
 	s := newSite(t, llmtest.Func(func(*llm.Request) llmtest.Reply { return llmtest.Say("Yes.") }), nil)
 	thread := s.newThread()

@@ -45,26 +45,32 @@ func (h *Handler) stop(r *request) (any, error) {
 	return done{}, err
 }
 
-// attend runs a view's request for as long as its caller waits. Results and
-// navigation are for that caller alone; the rest goes to the thread's streams.
+// attend runs a view's request. Results and navigation are for its caller alone;
+// the rest goes to the thread's streams. If the caller leaves, its questions are
+// dismissed, but a call that is under way finishes: it may be a write.
 func (h *Handler) attend(r *request, begin func(context.Context) host.Turn) (any, error) {
 	f, leave, err := h.hub.join(r.key(), turns, h.opts.MaxTurns)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
-	ctx, cancel := h.hub.bind(r.ctx)
+	ctx, cancel := h.hub.bind(context.WithoutCancel(r.ctx))
 	defer cancel()
 	answer := reply{}
 	for event, err := range begin(ctx) {
-		switch event.(type) {
+		switch e := event.(type) {
 		case nil:
 			return nil, h.explain(ctx, err)
 		case host.ResultEvent, host.NavigateEvent:
-			answer[event.Kind()] = event
-		default:
-			f.publish(newFrame(event.Kind(), event), nil)
+			answer[e.Kind()] = e
+			continue
+		case host.QuestionEvent:
+			keep := context.AfterFunc(r.ctx, func() {
+				_ = h.host.Answer(r.who, e.ID, gateway.Answer{Decision: gateway.Cancel}) // it may have been answered
+			})
+			defer keep()
 		}
+		f.publish(newFrame(event.Kind(), event), nil)
 	}
 	return answer, nil
 }

@@ -38,10 +38,10 @@ export async function request(path, init) {
   throw new APIError(body?.error?.code ? body.error : { code: "http", message: `The server answered ${response.status}.` }, response.status);
 }
 
-/** @param {string} method @param {string} path @param {unknown} [body] @returns {Promise<any>} */
-export async function api(method, path, body) {
+/** @param {string} method @param {string} path @param {unknown} [body] @param {AbortSignal} [signal] @returns {Promise<any>} */
+export async function api(method, path, body, signal) {
   const content = body === undefined ? {} : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
-  return parse(await (await request(path, { method, ...content })).text());
+  return parse(await (await request(path, { method, signal, ...content })).text());
 }
 
 /**
@@ -122,8 +122,8 @@ export class Thread extends EventTarget {
   view = () => api("GET", `${this.#path}/view`);
   /** @param {string} uri */
   read = (uri) => this.#inTurn(() => api("GET", `${this.#path}/resource?${new URLSearchParams({ uri })}`));
-  /** @param {string} action @param {unknown} [payload] */
-  act = (action, payload) => this.#inTurn(() => this.#post("actions", { action, payload }));
+  /** @param {string} action @param {unknown} [payload] @param {AbortSignal} [signal] */
+  act = (action, payload, signal) => this.#inTurn(() => api("POST", `${this.#path}/actions`, { action, payload }, signal));
   /** @param {string} question @param {{decision: string, content?: Data, remember?: boolean}} answer */
   answer = (question, answer) => api("POST", `questions/${encodeURIComponent(question)}`, answer);
 

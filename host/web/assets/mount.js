@@ -34,10 +34,12 @@ import { Plain } from "./plain.js";
  */
 
 const maxHeight = 10_000;
+const lastCallPatience = 2000;
 
 export class Mount {
   #owner;
   #closed = false;
+  #calls = new AbortController();
   /** The data event that the view was last given; null for none. @type {Data | null | undefined} */
   #shown;
   /** The latest result of each tool that the view called itself. @type {Map<string, unknown>} */
@@ -89,6 +91,8 @@ export class Mount {
     this.#owner.prompts.withdraw();
     await this.dialect.teardown();
     this.frame.remove();
+    // Its last calls get time to leave. Those that wait for the user would hold their connections.
+    setTimeout(() => this.#calls.abort(), lastCallPatience);
   }
 
   context = () => this.#owner.context();
@@ -105,7 +109,7 @@ export class Mount {
 
   /** @param {string} action @param {any} payload */
   async act(action, payload) {
-    const reply = await this.thread.act(action, payload);
+    const reply = await this.thread.act(action, payload, this.#calls.signal);
     if (reply.navigate && !this.#closed) this.#owner.navigate(reply.navigate.thread);
     const value = reply.result?.result.structuredContent;
     if (value) this.#fetched.set(payload.tool ?? payload.name, value);
