@@ -41,7 +41,7 @@ func (s *scanner) readBareKey() {
 	case s.waiting():
 	case c == eof:
 		s.cutOff("the reply ends inside a key", len(s.src))
-	case (c == ':' || c == '=') && name != "" && strings.Count(name, " ") < 4 && !strings.ContainsAny(name, "'`<"):
+	case (c == ':' || c == '=') && name != "" && strings.Count(name, " ") < 4 && !strings.ContainsAny(name, "'`<>*\\") && !strings.HasPrefix(name, "- "):
 		s.bareKeys = true
 		s.note(kind, start)
 		s.keys = append(s.keys, key{hashKey(s.src, start, end), s.outAt(start), start})
@@ -80,20 +80,24 @@ func (s *scanner) readBareValue() {
 	switch {
 	case b.stop == eof && (value == "" || b.next == b.end && !isLetter(rune(token[0]))):
 		s.cutOff("the reply ends inside a value", len(s.src)) // 125 may be the start of 12500
-	case b.quoted && !b.unclear:
+	case b.quoted && !b.unclear && !s.mayResumeString(token, b.stop):
 		s.note(fixMissingQuote, s.pos)
 		s.writeString(token, !validEscapes(token), b.next)
 		s.commit()
+	case b.quoted, value != "" && b.unclear:
+		s.fail("it is unclear where an unquoted value ends", s.pos)
 	case value == token && value != "":
 		s.pos = b.end
 		s.commit()
 	case value != "":
 		s.mend(fixLiteral, b.end, value)
 		s.commit()
-	case standsForMore(token, s.expect != wantValue):
+	case standsForMore(token, s.expect != wantValue), s.amongRows():
 		s.elide(b.end)
 	case b.unclear || b.clause || token == "" || s.inProse || s.splitsNumber(token):
 		s.fail("it is unclear where an unquoted value ends", s.pos)
+	case isSyntax(token) || s.top().oddity&tuple != 0:
+		s.fail("code or markup stands where a value belongs", s.pos)
 	case b.stop == atMarker:
 		s.elide(b.end) // "fal" is no more a value than it would be at the end of the reply
 	default:
@@ -101,6 +105,25 @@ func (s *scanner) readBareValue() {
 		s.writeString(token, true, b.end)
 		s.commit()
 	}
+}
+
+// mayResumeString reports that text which lacks its opening quote may as well be
+// the rest of the string before it, as in "Monitor 27", black".
+func (s *scanner) mayResumeString(token string, quote rune) bool {
+	earlier := strings.LastIndex(s.src[:s.pos], string(quote))
+	if earlier <= s.body || !strings.HasPrefix(s.src[earlier:], string(quote)+",") {
+		return false
+	}
+	return s.expect == wantValue || isDigit(s.before(earlier)) || strings.Contains(token, " ")
+}
+
+// isSyntax reports a bare token that is not meant as text: a call such as
+// Date.now(), or what another notation has left around a value.
+func isSyntax(token string) bool {
+	paren := strings.IndexByte(token, '(')
+	return paren > 0 && nameBytes[token[paren-1]] ||
+		token[0] == '=' || token[0] == '\\' || token[0] == '&' || token == ">" || strings.HasPrefix(token, "> ") ||
+		strings.Count(token, "【") != strings.Count(token, "】") || literal(strings.TrimRight(token, "。>")) != ""
 }
 
 func validEscapes(text string) bool {
@@ -146,22 +169,30 @@ func (s *scanner) bareAt(start int) bare {
 			return b
 		case isSpace(c) || isInvisible(c):
 			word = s.blank(i)
-			if s.breaksLine(i, word) || s.commentAt(word) || whole && s.itemAt(word, inArray) {
+			comment := s.commentAt(word)
+			if s.at(word) == '#' { // but not that of Suite # 4
+				comment = (whole || comment) && !isDigit(s.at(s.repeats(word+1, ' '))) || whole && comment
+			}
+			if s.breaksLine(i, word) || comment {
+				return b
+			}
+			if whole && s.itemAt(word, inArray) {
+				b.unclear = inArray && i-start < 3 && word == i+1 && s.groupsDigits(i, word) // 1 200
 				return b
 			}
 			b.next = word
 			continue
 		case c == ',' || c == ';':
-			grouping := c == ',' && !inArray && s.groupsDigits(i, next)
-			if !grouping && (whole || inArray && c == ',' || s.continuesAfterComma(next)) {
-				b.unclear = b.unclear || parens > 0
+			grouping := c == ',' && (!inArray || !whole) && s.groupsDigits(i, next)
+			if inArray && c == ',' || !grouping && (whole || s.continuesAfterComma(next)) {
+				b.unclear = b.unclear || parens > 0 || grouping // [$1,200] is one value or two
 				return b
 			}
 			b.clause = b.clause || !grouping && s.src[i] == ','
 		case s.markers.starts[s.src[i]] && i > start && s.markerAt(i):
 			b.stop = atMarker
 			return b
-		case whole && (c == '/' && s.commentAt(i) || isOpener(c) && inArray):
+		case whole && (c == '/' && s.commentAt(i) || isOpener(c) && inArray || s.escapedSpace(i) > i || s.has(i, "-->")):
 			return b
 		case isQuote(c):
 			if s.bareMeetsQuote(&b, c, next, start) {
@@ -174,7 +205,7 @@ func (s *scanner) bareAt(start int) bare {
 		case isOpener(c):
 			b.unclear = true
 			return b
-		case c == ':' && (inArray || word > start) && !isDigit(s.at(word)) && !s.has(next, "//"):
+		case c == ':' && (inArray || word > start || s.bareKeys && s.at(next) == ' ') && !isDigit(s.at(word)) && !s.has(next, "//"):
 			b.clause = true // perhaps the next key
 		}
 		b.end, b.next = next, next
@@ -188,6 +219,7 @@ func (s *scanner) bareMeetsQuote(b *bare, c rune, next, start int) bool {
 		return false // an apostrophe
 	}
 	if _, isKey := s.keyAt(i); isKey && s.top().closer == '}' && !s.surelyEnds(next) {
+		b.unclear = b.unclear || b.end == i && s.before(i) == '.' // a slip for the comma, perhaps
 		return true
 	}
 	b.quoted = b.end == i && s.endsString(next, false) && !strings.ContainsRune(s.src[start:i], c)
@@ -195,7 +227,7 @@ func (s *scanner) bareMeetsQuote(b *bare, c rune, next, start int) bool {
 	return true
 }
 
-// groupsDigits reports the comma of 1,200.
+// groupsDigits reports the comma of 1,200, or the space of 1 200.
 func (s *scanner) groupsDigits(comma, next int) bool {
 	if !isDigit(s.before(comma)) || !isDigit(s.at(next)) {
 		return false

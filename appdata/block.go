@@ -23,6 +23,7 @@ type block struct {
 	// 0. The rest of the block must then balance exactly to confirm it.
 	guessed    int
 	unbalanced bool
+	leftOpen   bool // closers were supplied at the end marker
 	bareKeys   bool // this block is in the habit of leaving keys unquoted
 	inProse    bool // there are no markers, so less is forgiven
 
@@ -119,6 +120,9 @@ func (s *scanner) finish(next int, marked bool) {
 		return
 	}
 	got := s.harvest()
+	if (s.leftOpen || s.guessed > 0) && misnested(string(got.data)) {
+		got = reading{problem: problem{ErrMalformed, "a closing bracket is missing before the end", s.pos}}
+	}
 	if s.elided > 0 && got.problem.err == nil {
 		got.problem = problem{ErrIncomplete, "part of the data is elided", s.elided}
 	}
@@ -131,7 +135,7 @@ func (s *scanner) end(got reading, next int) {
 		got.problem.err = ErrMalformed
 	}
 	s.last, s.pos, s.phase, s.endOwed = got, next, afterBlock, 0
-	s.blocks++
+	s.blocks, s.ended = s.blocks+1, next
 }
 
 // harvest returns the values that are finished. It changes nothing.

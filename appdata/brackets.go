@@ -117,7 +117,11 @@ func (s *scanner) readCloser(c rune, next int) {
 // closeTuple refuses (5), which may be a number, a negative amount or a remark.
 func (s *scanner) closeTuple(next int) {
 	s.flush(s.pos)
-	if content := s.out[s.top().out:]; !s.empty() && bytes.LastIndexByte(content, ',') < 0 {
+	content := bytes.TrimSpace(s.out[s.top().out+1:])
+	if len(content) > 0 && content[0] == '"' {
+		content = content[1+len(stringContent(content)):] // its commas part nothing
+	}
+	if !s.empty() && bytes.LastIndexByte(content, ',') < 0 {
 		s.fail("a value stands alone in parentheses", s.pos)
 		return
 	}

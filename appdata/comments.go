@@ -11,9 +11,28 @@ func (s *scanner) commentAt(i int) bool {
 	case '#':
 		return s.at(i+1) == ' '
 	case '<':
-		return s.has(i, "<!-- ") && !s.markerAt(i)
+		return s.has(i, "<!--") && !s.markerAt(i)
 	}
 	return false
+}
+
+// commentFollows reports that a quote is followed by a comment at i, and not by
+// the rest of its string. One that is not set apart by a space holds no quote.
+func (s *scanner) commentFollows(i int, apart bool) bool {
+	plain := s.commentAt(i)
+	if !plain && s.at(i) != '#' {
+		return false
+	}
+	quotes, end := 0, i
+	for ; end < i+keyLimit && s.at(end) != eof && s.at(end) != '\n' && !s.has(end, "*/") && !s.has(end, "-->"); end++ {
+		if c := s.at(end); c == '"' || c == s.str.open {
+			quotes++
+		}
+	}
+	if plain && apart {
+		return quotes%2 == 0 || !strings.HasSuffix(strings.TrimSpace(s.src[i:end]), `",`)
+	}
+	return quotes == 0 && end < i+keyLimit
 }
 
 // readComment takes a comment at pos, and reports whether the step is over.
@@ -32,7 +51,7 @@ func (s *scanner) readComment(c rune) bool {
 	switch {
 	case swallowed && strings.ContainsAny(text, `"':,0123456789`):
 		s.fail("a comment runs to the end of the block and may hide data", start)
-	case saysElided(text, inPlace):
+	case saysElided(text, inPlace), s.standsForRows(text, after):
 		s.elide(next)
 	default:
 		s.mend(fixComment, next, "")

@@ -61,9 +61,45 @@ func (s *scanner) elide(next int) {
 
 // standsForMore reports a bare token that is a placeholder and not a value.
 func standsForMore(token string, inArray bool) bool {
-	return hasEllipsis(token) ||
+	return hasEllipsis(token) || len(token) > 1 && strings.Trim(token, ".。· ") == "" ||
 		strings.HasPrefix(token, "<") && strings.HasSuffix(token, ">") ||
 		inArray && saysElided(token, strings.Contains(token, " "))
+}
+
+// amongRows reports that pos is in an array, after an object or an array. Bare
+// words there are a remark, whatever their language.
+func (s *scanner) amongRows() bool {
+	if s.top().closer != ']' || s.empty() {
+		return false
+	}
+	if last := s.good - 1; last >= len(s.out) {
+		return isCloser(rune(s.src[s.copied+last-len(s.out)]))
+	}
+	return isCloser(rune(s.out[s.good-1]))
+}
+
+// standsForRows reports a comment at pos that takes the place of an array's
+// elements. The next token begins with after.
+func (s *scanner) standsForRows(comment string, after rune) bool {
+	ownLine := s.startsLine(s.pos)
+	switch {
+	case s.top().closer != ']' || s.expect == wantValue:
+		return false
+	case after == ']' && (ownLine || s.empty()): // no value follows that it could describe
+		return !strings.ContainsAny(comment, `"{`) && !hasWord(comment, "no", "none", "nothing", "empty", "end")
+	case ownLine || after == ']' && s.amongRows():
+		return hasEllipsis(comment) || hasWord(comment, "more", "rest", "remaining", "others", "shown")
+	}
+	return false
+}
+
+func hasWord(text string, words ...string) bool {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !isWord(r) }) {
+		if slices.ContainsFunc(words, func(other string) bool { return strings.EqualFold(word, other) }) {
+			return true
+		}
+	}
+	return false
 }
 
 func hasEllipsis(text string) bool {
@@ -83,7 +119,7 @@ var (
 // saysElided reports a remark which says that data was left out.
 func saysElided(remark string, inPlace bool) bool {
 	remark = strings.TrimLeft(remark, "/*( \t\r\n")
-	if strings.HasPrefix(remark, "...") || strings.HasPrefix(remark, "…") || inPlace && hasEllipsis(remark) {
+	if strings.HasPrefix(remark, "...") || strings.HasPrefix(remark, "…") || strings.Contains(remark, "省略") || inPlace && hasEllipsis(remark) {
 		return true
 	}
 	previous := ""
@@ -92,7 +128,7 @@ func saysElided(remark string, inPlace bool) bool {
 		switch {
 		case slices.ContainsFunc(omissionWords, is),
 			inPlace && slices.ContainsFunc(continuationWords, is),
-			previous == "" && is("etc"),
+			previous == "" && (is("etc") || is("usw") || is("等等")),
 			previous == "so" && is("on"),
 			previous != "" && isDigit(rune(previous[0])) && is("more"):
 			return true

@@ -2,6 +2,7 @@ package appdata
 
 import (
 	"fmt"
+	"html"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -91,4 +92,19 @@ func appendUnescaped(out []byte, content string) []byte {
 func hexRune(escape string) rune {
 	n, _ := strconv.ParseUint(escape[2:6], 16, 16) // escapeSize has checked the digits
 	return rune(n)
+}
+
+// unescapeHTML decodes only the entities that end in a semicolon, so that the
+// &copy=2 of a URL stays.
+func unescapeHTML(text string) string {
+	var out strings.Builder
+	for piece := range strings.SplitAfterSeq(text, ";") {
+		entity := max(strings.LastIndexByte(piece, '&'), 0)
+		if nameEnd(piece, min(entity+2, len(piece))) != len(piece)-1 {
+			entity = len(piece)
+		}
+		out.WriteString(piece[:entity])
+		out.WriteString(html.UnescapeString(piece[entity:]))
+	}
+	return out.String()
 }

@@ -52,6 +52,12 @@ func (s *scanner) readToken() {
 		s.readComma(next)
 	case s.expect == wantColon:
 		s.readColon(c, next)
+	case s.paragraphAt(i, c):
+		if !s.waiting() {
+			s.fail("text stands within the JSON", i)
+			s.skipping.prose = i
+		}
+	case s.waiting():
 	case c == ':':
 		s.fail("a colon follows no key", i)
 	case s.expect == wantComma:
@@ -64,6 +70,21 @@ func (s *scanner) readToken() {
 	default:
 		s.readBareValue()
 	}
+}
+
+// paragraphAt reports words that follow a blank line or a fence and are no key or value.
+func (s *scanner) paragraphAt(i int, c rune) bool {
+	if !isWord(c) || isDigit(c) || s.src[i-1] != '\n' || !s.afterBlankLine(i) && s.lastMark(i) != '`' {
+		return false
+	}
+	bareValues := len(s.notes) > 0 && s.notes[len(s.notes)-1].kind() == fixUnquotedValue
+	if s.inProse || s.expect == wantValue || s.expect == wantFirstElement || bareValues {
+		return false
+	}
+	_, isKey := s.keyAt(i)
+	afterName, _ := s.char(nameEnd(s.src, i))
+	opensString := afterName == '"' || afterName == '\'' && (c == 'u' || c == 'r')
+	return !isKey && afterName != ':' && !opensString && !s.valueAt(i)
 }
 
 // readAside takes whatever may stand between any two tokens, and reports
@@ -84,7 +105,14 @@ func (s *scanner) readAside(c rune, next int) bool {
 		s.skipEncoded(decode)
 		return true
 	}
-	if end := s.fenceAt(i); end > i && !s.waiting() {
+	if end := s.escapedSpace(i); end > i && !s.waiting() {
+		s.mend(fixInvisible, end, "")
+		return true
+	}
+	if end := s.fenceAt(i); end > i && s.expect == wantValue && isWord(s.at(s.space(end))) && !s.waiting() {
+		s.fail("code or markup stands where a value belongs", i)
+		return true
+	} else if end > i && !s.waiting() {
 		s.code.owed = false
 		s.mend(fixFence, end, "")
 		return true
@@ -114,7 +142,7 @@ func (s *scanner) readMarker() bool {
 	case s.empty():
 		s.cutOff("the block ends just after an opening bracket", next)
 	default:
-		s.unbalanced = true
+		s.unbalanced, s.leftOpen = true, true
 		s.note(fixBracket, i)
 		for s.phase == inBody {
 			s.closeTop(s.pos)

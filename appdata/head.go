@@ -67,7 +67,7 @@ func (s *scanner) headWithProse(h head) (_ head, isBlock bool) {
 		}
 		if s.markers.starts[c] {
 			if _, found := s.openingAt(i); found == fullOpening {
-				break
+				return h, committed || i == h.marked // doubled
 			}
 			if _, found := s.endingAt(i); found == firmEnding || found == weakEnding && committed {
 				return h, !h.tentative || i == h.prose
@@ -93,9 +93,9 @@ func (s *scanner) jsonAt(i int) bool {
 	if !isOpener(c) {
 		return false
 	}
-	i = s.blank(i + 1)
+	i = s.escapedSpace(s.blank(i + 1))
 	first, _ := s.char(i)
-	if isQuote(first) || s.encodingAt(i) != nil {
+	if isQuote(first) || s.encodingAt(i) != nil || s.has(i, "// ") || s.has(i, "/* ") {
 		return true
 	}
 	if c == '[' {

@@ -99,7 +99,9 @@ func (s *scanner) openingAt(i int) (next int, found opening) {
 	if !ok || m.lead == "" && s.at(i) != rune(m.text[0]) {
 		return i, notOpening
 	}
-	j = s.space(j)
+	if j = s.space(j); m.lead != "" {
+		j = s.affix(j, m.words[0])
+	}
 	name := j
 	for _, word := range m.words {
 		if j > name {
@@ -117,7 +119,25 @@ func (s *scanner) openingAt(i int) (next int, found opening) {
 	if next, ok := s.symbols(s.space(j), m.trail); ok && m.trail != "" {
 		return next, fullOpening
 	}
+	j = s.affix(j, "")
+	if next, ok := s.symbols(s.space(j), m.trail); ok && m.trail != "" {
+		return next, fullOpening
+	}
 	return j, namedOpening
+}
+
+// affix skips what models add before or after an opening marker's name, unless
+// the name itself, which begins with word, is there.
+func (s *source) affix(i int, word string) int {
+	if word != "" && s.hasFold(i, word) {
+		return i
+	}
+	for _, affix := range [...]string{"START_", "BEGIN_", "START ", "BEGIN ", "_START", "_BEGIN", "_JSON", "**", ":", "="} {
+		if s.hasFold(i, affix) {
+			return i + len(affix)
+		}
+	}
+	return i
 }
 
 // ending is how surely an end marker stands at some offset.
@@ -147,6 +167,11 @@ func (s *scanner) endingAt(i int) (next int, found ending) {
 	trail := s.space(j)
 	next, trailed := s.symbols(trail, m.trail)
 	trailed = trailed && m.trail != ""
+	if words > 0 && !trailed && led && m.trail != "" {
+		if next, ok := s.symbols(s.otherWords(j), m.trail); ok {
+			return next, firmEnding
+		}
+	}
 	switch {
 	case words > 0 && trailed:
 		return next, firmEnding
@@ -184,10 +209,30 @@ func (s *scanner) endWords(i int) (next, count int) {
 	return next, count
 }
 
+// otherWords skips the rest of a misremembered name, as in :END_OF_JSON.
+func (s *source) otherWords(i int) int {
+	if s.at(i) == ':' {
+		return i + 1
+	}
+	for limit := i + 24; i < limit && (s.at(i) == '_' || isLetter(s.at(i))); {
+		i++
+	}
+	return i
+}
+
 // firmEndAt reports an end marker that cannot be mistaken for anything else.
 func (s *scanner) firmEndAt(i int) bool {
 	_, found := s.endingAt(i)
 	return found == firmEnding
+}
+
+// ownEndAt reports an end marker with its whole name, so not that of another pair.
+func (s *scanner) ownEndAt(i int) bool {
+	next, found := s.endingAt(i)
+	written := strings.ToUpper(s.src[i:next])
+	return found == firmEnding && !slices.ContainsFunc(s.markers.end.words, func(word string) bool {
+		return !strings.Contains(written, strings.ToUpper(word))
+	})
 }
 
 // wordGap skips what may stand between two words of a name.

@@ -128,6 +128,7 @@ func (s *scanner) readEscape() {
 	case endsPath:
 		s.closeQuoted(q.at+1, next)
 	case size > 0:
+		q.nested = q.nested && r != q.open // only one of the pair was escaped
 		q.at += size
 	case r == '\'' || closes(q.open, r):
 		if q.rewrite = true; q.open == '"' {

@@ -20,7 +20,8 @@ func (s *scanner) readQuote(r rune, next int) {
 	}
 	before := s.before(q.at)
 	after, _ := s.char(next)
-	if isSingle(r) && q.at > q.from && isWord(before) && isWord(after) { // an apostrophe
+	// An apostrophe, or the mark within a Hebrew abbreviation.
+	if (isSingle(r) || 'א' <= before && before <= 'ת') && q.at > q.from && isWord(before) && isWord(after) {
 		q.damage(&q.inner)
 		q.at = next
 		return
@@ -65,7 +66,7 @@ func (s *scanner) endQuoted(next int) {
 	case c == eof && q.quotes > 0:
 		q.open = 0
 		s.cutOff("the reply ends inside a string", len(s.src))
-	case s.expect.key() && q.quotes > 0 && strings.ContainsAny(s.src[q.from:q.at], "{}[],:"):
+	case s.expect.key() && q.quotes > 0 && (q.inner == q.from || strings.ContainsAny(s.src[q.from:q.at], "{}[],:")):
 		q.open = 0
 		s.fail("it is unclear where a key ends", s.pos)
 	case isKey && s.closerOf(1) == '}' && !s.empty():
@@ -93,12 +94,13 @@ func (s *scanner) readInnerQuote(before, after rune, next int) {
 	written := strings.TrimRight(s.src[q.from:q.at], " \t\r\n")
 	separated := strings.HasSuffix(written, ",") || s.breaksLine(q.from+len(written), q.at)
 	content := strings.TrimSuffix(written, ",")
-	// A closer that the text never opened may be the text's or the JSON's.
-	separated = separated && !q.overclosed
+	// A closer that the text never opened may be the text's or the JSON's, and so
+	// may a key in other quotes.
+	separated = separated && !q.overclosed && q.quotes == 0 && !strings.Contains(content, "”:") && !strings.Contains(content, "':")
 	switch {
 	case s.expect.key() && q.quotes == 0 && strings.HasSuffix(written, ":"): // {"name: "Pier"}
 		s.supplyQuote(q.from + len(written) - 1)
-	case isMember && q.quotes == 0 && separated && s.expect == wantValue:
+	case isMember && separated && s.expect == wantValue:
 		s.supplyQuote(q.from + len(content))
 	case isMember, !q.nested && q.quotes > 0 && closes(q.open, before):
 		q.open = 0
@@ -106,7 +108,8 @@ func (s *scanner) readInnerQuote(before, after rune, next int) {
 		s.pos = q.at
 	default:
 		opens := q.at == q.from || isSpace(before) || strings.ContainsRune("([{=:,", before) || isWord(after) && !isDigit(before)
-		q.nested = !q.nested && opens && !isSpace(after)
+		year := isSingle(q.open) && isDigit(after) // the '90s
+		q.nested = !q.nested && opens && !isSpace(after) && !year
 		q.keepQuote(next)
 	}
 }
@@ -151,8 +154,10 @@ func (s *scanner) endsString(i int, spaced bool) bool {
 		return s.continuesAfterComma(next)
 	case c == ':' && inArray, !spaced && (s.firmEndAt(j) || s.cutMarkerAt(j)):
 		return true
-	case j > i && (s.commentAt(j) || s.ellipsisEnd(j) > j), s.has(j, "// "), s.has(j, "/* "):
+	case j > i && s.ellipsisEnd(j) > j, s.commentFollows(j, j > i || s.has(j, "// ") || s.has(j, "/* ")):
 		return true
+	case c == '\\':
+		return s.escapedSpace(j) > j && s.surelyEnds(s.escapedSpace(j))
 	case inArray:
 		return j > i && (isQuote(c) || isOpener(c))
 	}
@@ -168,8 +173,12 @@ func (s *scanner) continuesAfterComma(i int) bool {
 	if isQuote(c) && (s.str.open == 0 || s.str.quotes == 0) || c == eof || c == ',' || c == '{' || isCloser(c) || s.breaksLine(i, j) {
 		return true
 	}
+	if k := s.escapedSpace(j); k > j {
+		_, isKey := s.keyAt(k)
+		return isKey && isQuote(s.at(k))
+	}
 	_, isKey := s.keyAt(j)
-	return isKey || s.commentAt(j) || s.ellipsisEnd(j) > j || s.firmEndAt(j) || isQuote(c) && s.top().closer == ']'
+	return isKey || s.commentAt(j) || s.commentFollows(j, false) || s.ellipsisEnd(j) > j || s.firmEndAt(j) || isQuote(c) && s.top().closer == ']'
 }
 
 // surelyEnds is a stricter endsString, for a quote that has another good reading.

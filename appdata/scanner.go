@@ -3,6 +3,7 @@ package appdata
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"sync"
 )
 
@@ -38,11 +39,13 @@ type reply struct {
 	pos   int // everything before it is decided
 
 	text, reasoning excerpt
+	reasoningName   string // of the tag that opened it
 	afterReasoning  int
 	code            codeState
 
 	last   reading // the latest finished block
 	blocks int     // how many have finished
+	ended  int     // where the latest one did
 	// endOwed is where the latest block stopped without its end marker, or 0.
 	endOwed int
 	layers  int // how many encodings enclose src
@@ -116,6 +119,9 @@ func (s *scanner) result(src string, tooLong bool) (Result, error) {
 	s.src, s.final = src, !tooLong
 	s.run()
 	res := Result{Text: s.text.since(src, 0), Reasoning: s.reasoning.since(src, 0)}
+	if !tooLong {
+		s.reconsider()
+	}
 	got, outcome := s.last, Exact
 	switch {
 	case tooLong:
@@ -134,6 +140,28 @@ func (s *scanner) result(src string, tooLong bool) (Result, error) {
 		}
 	}
 	return res, got.problem.in(src)
+}
+
+// reconsider looks through the text after the last block for signs that this
+// block is not the reply's data.
+func (s *scanner) reconsider() {
+	from := max(s.ended, s.afterReasoning)
+	// Some chat templates write the <think> themselves, so the reply has only its end.
+	const tag = "</think>"
+	if i := strings.Index(s.src[from:], tag); i >= 0 {
+		if i += from; !strings.ContainsRune(" `\"'", s.before(i)) && !strings.Contains(s.src[:i], "<think>") {
+			s.blocks, s.afterReasoning = 0, i+len(tag)
+		}
+	}
+	for i := from; s.blocks > 0; {
+		if i = skipTo(s.src, i, &closers); i == len(s.src) {
+			return
+		}
+		if i = s.space(i + 1); s.ownEndAt(i) {
+			s.last = reading{problem: problem{ErrMalformed, "the last block has no opening marker", i}}
+			return
+		}
+	}
 }
 
 func (s *scanner) reading() bool { return s.phase == inBody || s.phase == inTail }

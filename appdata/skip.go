@@ -1,14 +1,12 @@
 package appdata
 
-import (
-	"html"
-	"strings"
-)
+import "strings"
 
 // skipState is the search for the end of a block that is not read token by token.
 type skipState struct {
 	problem problem             // why, if it is broken
 	decode  func(string) string // how to read it, if it is encoded
+	prose   int                 // where the reply may have gone on without closing the JSON, or 0
 	quoted  bool                // an odd number of quotes precede on this line
 	example bool                // an opening marker stood within quotes
 }
@@ -30,7 +28,7 @@ func (s *scanner) skipBlock() {
 	i := s.pos
 	if s.at(i) == eof {
 		if s.final {
-			s.endSkipped(i)
+			s.endAbandoned(i)
 		}
 		return
 	}
@@ -41,7 +39,7 @@ func (s *scanner) skipBlock() {
 	switch {
 	case s.waiting():
 	case isBlock && !inString && head.fault == "":
-		s.endSkipped(i)
+		s.endAbandoned(i)
 	case isBlock:
 		k.example = inString
 		s.pos = head.marked
@@ -59,6 +57,23 @@ func (s *scanner) skipBlock() {
 func (s *scanner) followsCloser(i int) bool {
 	before := strings.TrimRight(strings.TrimSuffix(s.src[:i], "&quot;"), "\"'`\\ \t\r\n")
 	return before != "" && isCloser(rune(before[len(before)-1]))
+}
+
+// endAbandoned ends a block that has no end marker, and gives back the prose
+// that followed its unfinished JSON.
+func (s *scanner) endAbandoned(next int) {
+	from := s.skipping.prose
+	rest := strings.TrimSpace(s.src[from:next])
+	if from == 0 || strings.Contains(rest, "}") || strings.Contains(rest, `":`) {
+		s.endSkipped(next)
+		return
+	}
+	// A lone word may be a key that was cut off.
+	if strings.ContainsAny(rest, " .!?。！？") || s.lastMark(from) == '`' {
+		next = from
+	}
+	s.pos = from
+	s.cutOff("the JSON is never closed", next)
 }
 
 func (s *scanner) endSkipped(next int) {
@@ -87,18 +102,29 @@ func (s *scanner) endSkipped(next int) {
 	s.end(got, next)
 }
 
-// encodingAt returns the decoder for JSON that has an escape at i, where only
-// a quote or white space could stand; otherwise nil.
+// escapedSpace returns the offset after white space that begins with a line
+// break or tab written as an escape, or i.
+func (s *source) escapedSpace(i int) int {
+	next := i
+	for s.at(next) == '\\' && strings.ContainsRune("nrt", s.at(next+1)) && !isLetter(s.at(next+2)) && next < i+keyLimit {
+		next = s.space(next + 2)
+	}
+	return next
+}
+
+// encodingAt returns the decoder for JSON that has an escaped quote at i;
+// otherwise nil.
 func (s *source) encodingAt(i int) func(string) string {
 	switch s.at(i) {
 	case '\\':
-		if strings.ContainsRune(`"'\nrt`, s.at(i+1)) {
+		// Line breaks alone may be escaped, so the first quote decides.
+		if j := s.escapedSpace(i); s.at(j) == '\\' && strings.ContainsRune(`"'\`, s.at(j+1)) {
 			return unescape
 		}
 	case '&':
 		for _, quote := range [...]string{"&quot;", "&#34;", "&#x22;", "&apos;", "&#39;", "&#x27;", "&amp;"} {
 			if s.has(i, quote) {
-				return html.UnescapeString
+				return unescapeHTML
 			}
 		}
 	}

@@ -70,10 +70,13 @@ func (s *scanner) cutMarkerAt(i int) bool {
 
 func (s *scanner) readEnd(marker, next int) {
 	s.noteInvisible(s.pos, marker)
-	if s.src[marker:next] != s.markers.end.text {
+	exact := s.src[marker:next] == s.markers.end.text
+	if !exact {
 		s.note(fixMarker, marker)
 	}
-	s.finish(next, true)
+	if s.finish(next, true); !exact && !strings.ContainsFunc(s.src[marker:next], isLetter) {
+		s.endOwed = next // the name may follow a bare -->
+	}
 }
 
 // endUnmarked ends a block that has whole JSON and no end marker.
@@ -103,9 +106,9 @@ func (s *scanner) reopen(comma int) {
 // block, the reply going on without an end marker, or more of a broken block.
 func (s *scanner) readTailProse(start int) {
 	const moreData = "more data follows the closing bracket"
-	_, isKey := s.keyAt(start)
+	value, isKey := s.keyAt(start)
 	first, _ := s.char(start)
-	fault := s.jsonAt(start) || isKey && isQuote(first)
+	fault := s.jsonAt(start) || isKey && (isQuote(first) || s.bareKeys && s.valueAt(s.blank(value)))
 	marker, sawJSON := 0, false
 	for i, depth := start, 0; !fault && marker == 0 && i < start+proseLimit; i++ {
 		c := s.at(i)
@@ -175,5 +178,5 @@ func (s *scanner) endLate() {
 		s.blocks++
 	}
 	s.pos, _ = s.endingAt(s.pos)
-	s.endOwed = 0
+	s.endOwed, s.ended = 0, s.pos
 }

@@ -44,8 +44,6 @@ func (s *scanner) show(to int) {
 	s.pos = to
 }
 
-var reasoningTags = [...]string{"think>", "thinking>"}
-
 func (s *scanner) readStart() {
 	if isLetter(s.at(s.pos)) {
 		s.phase, s.afterReasoning = inText, s.pos
@@ -58,24 +56,32 @@ func (s *scanner) readStart() {
 		return
 	}
 	s.show(s.space(s.pos))
-	next := s.reasoningTag(s.pos, "<")
+	name, next := s.reasoningTag(s.pos, "<")
 	switch {
 	case s.waiting():
 	case next > s.pos:
-		s.pos, s.phase = next, inReasoning
+		s.pos, s.phase, s.reasoningName = next, inReasoning, name
 	default:
 		s.phase, s.afterReasoning = inText, s.pos
 	}
 }
 
-// reasoningTag returns the offset after a tag that begins with prefix, or i.
-func (s *scanner) reasoningTag(i int, prefix string) int {
-	for _, name := range reasoningTags {
-		if s.has(i, prefix) && s.hasFold(i+len(prefix), name) {
-			return i + len(prefix) + len(name)
+// reasoningTag returns the name of a tag that begins with prefix, and the offset
+// after the tag, or i.
+func (s *scanner) reasoningTag(i int, prefix string) (name string, next int) {
+	for _, name := range [...]string{"thinking", "think"} {
+		if !s.has(i, prefix) || !s.hasFold(i+len(prefix), name) {
+			continue
+		}
+		end := i + len(prefix) + len(name)
+		for attributes := s.at(end) == ' '; attributes && end < i+keyLimit && s.at(end) >= ' ' && s.at(end) != '>'; {
+			end++
+		}
+		if s.at(end) == '>' && s.src[end-1] != '/' {
+			return name, end + 1
 		}
 	}
-	return i
+	return "", i
 }
 
 var tagStart = byteSet("<")
@@ -84,9 +90,9 @@ func (s *scanner) readReasoning() {
 	i := skipTo(s.src, s.pos, &tagStart)
 	s.reasoning.add(s.src, s.pos, i)
 	s.pos = i
-	switch next := s.reasoningTag(i, "</"); {
+	switch name, next := s.reasoningTag(i, "</"); {
 	case s.waiting():
-	case next > i:
+	case name == s.reasoningName, next > i && s.startsLine(i):
 		s.pos, s.phase = next, atStart
 	case i == len(s.src):
 		s.phase = atStart
@@ -190,10 +196,14 @@ func (s *source) fenceAt(i int) int {
 	if s.at(j) == ' ' {
 		j++
 	}
-	for limit := j + 20; j < limit && (isLetter(s.at(j)) || isDigit(s.at(j))); j++ {
+	for limit := j + 20; j < limit && (isLetter(s.at(j)) || isDigit(s.at(j)) || j == next && j > i+3 && s.joinsWords(j)); j++ {
 		next = j + 1
 	}
 	return next
+}
+
+func (s *source) joinsWords(i int) bool {
+	return (s.at(i) == '-' || s.at(i) == '_') && isLetter(s.at(i+1))
 }
 
 // closingFenceAt returns the offset after a fence that a block owes, or i.
@@ -210,8 +220,14 @@ func (s *scanner) closingFenceAt(i int) int {
 // readClosingFence drops the rest of a fence that held nothing but blocks. If
 // the fence holds text too, its opening line is shown after all.
 func (s *scanner) readClosingFence() {
+	if again := s.markers.end.text; s.has(s.pos, again) {
+		s.pos += len(again)
+		return
+	}
 	if !s.code.owed {
-		s.phase = inText
+		if !s.waiting() {
+			s.phase = inText
+		}
 		return
 	}
 	i := s.space(s.pos)

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-var openers = byteSet("{[")
+var openers, closers = byteSet("{["), byteSet("}]")
 
 // unmarked returns the largest whole object in a reply that has no block. What
 // lies within a larger value, whole or not, is a fragment and never counts.
@@ -60,7 +60,7 @@ func (s *scanner) candidate(i int) (got reading, next int) {
 				return got, s.closerAfter(member) // it was closed too soon
 			}
 		}
-		if s.elided == 0 && s.guessed == 0 {
+		if s.elided == 0 && s.guessed == 0 && len(s.keys) > 0 && !s.isFragment(i, next) {
 			got = s.harvest()
 		}
 	default:
@@ -70,6 +70,20 @@ func (s *scanner) candidate(i int) (got reading, next int) {
 		return reading{}, next
 	}
 	return got, next
+}
+
+// isFragment reports that what stands around an object shows it to be a row or
+// a member of something whose beginning was not recognised.
+func (s *scanner) isFragment(from, to int) bool {
+	after := s.blank(to)
+	if s.at(after) == ',' {
+		after = s.blank(after + 1)
+		if s.at(after) == '{' {
+			return true
+		}
+	}
+	before, listed := strings.CutSuffix(strings.TrimRight(s.src[:from], " \t\r\n"), ",")
+	return isCloser(s.at(after)) && s.before(from) != '{' || listed && strings.HasSuffix(before, "}")
 }
 
 // closerAfter returns the offset after the closer of a bracket that is open at i.
