@@ -172,11 +172,11 @@ func (c client) turn(id, route string, body any, decision ...gateway.Decision) v
 	return v
 }
 
-func message(text string) any { return map[string]string{"text": text} }
+func messageBody(text string) any { return map[string]string{"text": text} }
 
 func (c client) say(id, text string, decision ...gateway.Decision) view {
 	c.t.Helper()
-	return c.turn(id, "messages", message(text), decision...)
+	return c.turn(id, "messages", messageBody(text), decision...)
 }
 
 // events reads a thread's stream until it ends or next returns false. It returns

@@ -73,7 +73,7 @@ func TestKillLosesNothingAcknowledged(t *testing.T) {
 			wg.Go(func() {
 				for n := range 50 {
 					text := fmt.Sprintf([]string{"Show the leads, take %d", "Rank them, take %d"}[n%2], n)
-					answer, err := ask[struct{ Message thread.Message }](c, "POST", "threads/"+id+"/messages", message(text))
+					answer, err := ask[struct{ Message thread.Message }](c, "POST", "threads/"+id+"/messages", messageBody(text))
 					if err != nil {
 						return
 					}

@@ -25,7 +25,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/appweft/appweft/internal/loopback"
 	"github.com/appweft/appweft/upstream"
 )
 
@@ -95,7 +94,7 @@ func listen(addr string) (net.Listener, error) {
 	if name == "" {
 		name = "127.0.0.1"
 	}
-	if !loopback.Host(name) {
+	if name != "localhost" && !net.ParseIP(name).IsLoopback() {
 		return nil, fmt.Errorf("-addr: %s is not a loopback address, and the workspace has no sign-in", name)
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(name, port))

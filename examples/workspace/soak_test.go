@@ -130,7 +130,7 @@ func (s *soak) work(rng *rand.Rand, u *user) error {
 
 // converse requires a whole reply, and reports whether its calls succeeded.
 func (s *soak) converse(u *user, text string) (ok bool, err error) {
-	sent, err := ask[struct{ Message thread.Message }](s.client, "POST", "threads/"+u.id+"/messages", message(text))
+	sent, err := ask[struct{ Message thread.Message }](s.client, "POST", "threads/"+u.id+"/messages", messageBody(text))
 	if err != nil {
 		return false, fmt.Errorf("%s: %q: %w", u.channel, text, err)
 	}
@@ -171,7 +171,7 @@ func (s *soak) drop(rng *rand.Rand, u *user, text string) error {
 		<-done
 	}
 	s.drops.Add(1)
-	if _, err := ask[any](s.client, "POST", "threads/"+u.id+"/messages", message(text)); err != nil {
+	if _, err := ask[any](s.client, "POST", "threads/"+u.id+"/messages", messageBody(text)); err != nil {
 		return err
 	}
 	_, err := ask[any](s.client, "POST", "threads/"+u.id+"/stop", nil)
@@ -188,7 +188,7 @@ func (s *soak) replace(u *user, text string) error {
 		return nil
 	}
 	if err == nil {
-		_, err = ask[any](s.client, "POST", "threads/"+u.id+"/messages", message(text))
+		_, err = ask[any](s.client, "POST", "threads/"+u.id+"/messages", messageBody(text))
 	}
 	if err == nil {
 		_, err = ask[any](s.client, "DELETE", "threads/"+u.id, nil)

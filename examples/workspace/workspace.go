@@ -12,8 +12,6 @@ import (
 	"github.com/appweft/appweft/examples/channels"
 	"github.com/appweft/appweft/examples/gallery"
 	"github.com/appweft/appweft/examples/triage"
-	"github.com/appweft/appweft/examples/workspace/internal/business"
-	"github.com/appweft/appweft/examples/workspace/internal/script"
 	"github.com/appweft/appweft/host"
 	"github.com/appweft/appweft/host/gateway"
 	"github.com/appweft/appweft/host/web"
@@ -46,7 +44,7 @@ func (w *workspace) start(ctx context.Context, c config) error {
 		return err
 	}
 	if w.modelName = name; model == nil {
-		model, w.modelName, page.Notice = script.New(c.pause), "scripted", scriptedNotice
+		model, w.modelName, page.Notice = scriptedModel(c.pause), "scripted", scriptedNotice
 	}
 	outside, err := outsideServers(c.outside)
 	if err != nil {
@@ -112,8 +110,8 @@ func (w *workspace) ownServers(c config) (_ []gateway.Server, err error) {
 		return nil, err
 	}
 	return []gateway.Server{
-		gateway.InProcess("crm", business.NewCRM(filepath.Join(c.data, "crm.json"))),
-		gateway.InProcess("automations", business.NewAutomations(filepath.Join(c.data, "automations.json"))),
+		gateway.InProcess("crm", newCRM(filepath.Join(c.data, "crm.json"))),
+		gateway.InProcess("automations", newAutomations(filepath.Join(c.data, "automations.json"))),
 		gateway.InProcess("agenda", w.agenda.Server),
 		gateway.InProcess("triage", signals),
 		gateway.InProcess("gallery", views),

@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"go/build"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -122,7 +124,7 @@ func TestScriptFollowsTheFixtures(t *testing.T) {
 	for _, suite := range suites {
 		for _, f := range suite.Fixtures {
 			id := c.create(suite.Service, "")
-			must[any](c, "POST", "threads/"+id+"/messages", message(f.Message))
+			must[any](c, "POST", "threads/"+id+"/messages", messageBody(f.Message))
 			v, _, err := c.settle(id, gateway.Decline)
 			require.NoError(t, err)
 			var calls []thread.Call
@@ -189,6 +191,14 @@ func TestOutsideServers(t *testing.T) {
 	assert.Equal(t, "Outside server", listed[0].Name)
 	assert.Contains(t, c.say(c.create("local", ""), "call process").reply(), "key=.")
 	assert.Contains(t, c.say(c.create(listed[1].ID, ""), "call process {}").reply(), fmt.Sprint("pid=", os.Getpid()))
+}
+
+func TestACopyCanImportEverything(t *testing.T) {
+	pkg, err := build.ImportDir(".", 0)
+	require.NoError(t, err)
+	for _, path := range slices.Concat(pkg.Imports, pkg.TestImports) {
+		assert.NotContains(t, path, "/internal")
+	}
 }
 
 func TestBadFlags(t *testing.T) {

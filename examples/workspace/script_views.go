@@ -1,4 +1,4 @@
-package script
+package main
 
 import (
 	"cmp"
@@ -32,8 +32,8 @@ func (t *turn) quote(tool string, arguments any) string {
 	return fmt.Sprintf("`%s` returned:\n\n    %s", tool, strings.ReplaceAll(fmt.Sprintf("%.600s", strings.TrimSpace(r.text+string(r.data))), "\n", "\n    "))
 }
 
-// outside is the script for a server that it knows nothing about.
-func outside(tools []llm.Tool) specialist {
+// outsideScript is the script for a server that it knows nothing about.
+func outsideScript(tools []llm.Tool) specialist {
 	s := specialist{tries: []string{"`call TOOL {\"argument\": \"value\"}`"}}
 	for _, tool := range tools[:min(len(tools), 8)] {
 		s.tries = append(s.tries, "`call "+tool.Name+"`")
@@ -48,7 +48,7 @@ func outside(tools []llm.Tool) specialist {
 	return s
 }
 
-var triage = specialist{
+var triageScript = specialist{
 	tries: []string{"Draft a briefing", "Show the signals again"},
 	rules: []rule{
 		on(`brief`, func(t *turn, _ []string) string {
@@ -61,7 +61,7 @@ var triage = specialist{
 	},
 }
 
-var gallery = specialist{
+var galleryScript = specialist{
 	tries: []string{"List 5000 accounts (in the data grid)", "Open account 1007 (in the detail card)"},
 	rules: []rule{
 		on(`(\d{1,6}) (?:accounts|rows)`, func(t *turn, m []string) string {
@@ -84,7 +84,7 @@ func (t *turn) show(app, tool string, arguments args, done string) string {
 	return done
 }
 
-var agenda = specialist{
+var agendaScript = specialist{
 	tries: []string{"What is scheduled?", "Show the drafts", "Check the connections", "Publish this post (with a post open)"},
 	rules: []rule{
 		on(`^publish\b.*`, func(t *turn, m []string) string {

@@ -1,4 +1,4 @@
-package business
+package main
 
 import (
 	"cmp"
@@ -34,9 +34,9 @@ type step struct {
 	Type string `json:"type" jsonschema:"trigger, condition or action"`
 }
 
-// NewAutomations returns the server of the automations channel, which keeps its
+// newAutomations returns the server of the automations channel, which keeps its
 // records at path.
-func NewAutomations(path string) *mcp.Server {
+func newAutomations(path string) *mcp.Server {
 	b := newBook("automations", path, sampleAutomations)
 	add(b, "list_workflows", "List workflows", "List the saved workflows.", reads, (*automations).list)
 	add(b, "get_workflow", "Open a workflow", "Get the steps of one workflow by ID or name.", reads, (*automations).get)

@@ -1,4 +1,4 @@
-package script
+package main
 
 import (
 	"cmp"
@@ -24,7 +24,7 @@ func statusIn(text string) string {
 	return ""
 }
 
-var crm = specialist{
+var crmScript = specialist{
 	tries: []string{"Only the leads", "Top 3 by value", "Add Elm Books as a lead", "Mark Bluefin Labs as a customer", "Delete Lumen Studios", "How are sales?"},
 	rules: []rule{
 		on(`difference between`, say("A **lead** may buy from us, and a **customer** has.")),

@@ -1,4 +1,4 @@
-package business
+package main
 
 import (
 	"cmp"
@@ -40,8 +40,8 @@ type deal struct {
 	Value   int    `json:"value"`
 }
 
-// NewCRM returns the server of the CRM channel, which keeps its records at path.
-func NewCRM(path string) *mcp.Server {
+// newCRM returns the server of the CRM channel, which keeps its records at path.
+func newCRM(path string) *mcp.Server {
 	b := newBook("crm", path, sampleCRM)
 	add(b, "list_contacts", "List contacts", "List the contacts, with the value of their deals in US dollars.", reads, (*crm).list)
 	add(b, "get_contact", "Open a contact", "Get one contact by ID, name or email.", reads, (*crm).get)

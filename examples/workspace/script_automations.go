@@ -1,4 +1,4 @@
-package script
+package main
 
 import (
 	"cmp"
@@ -11,7 +11,7 @@ import (
 	"github.com/appweft/appweft/appdata/schema"
 )
 
-var automations = specialist{
+var automationsScript = specialist{
 	tries: []string{"When a deal is won, if it is over $10,000, email the team and create an invoice", "Add a step to post in the chat", "Save it as Big wins", "Which workflows are paused?", "Delete Survey sender"},
 	rules: []rule{
 		on(`^what is an? (?:trigger|condition|action)`, say("A **trigger** starts a workflow, a **condition** decides whether it goes on, and an **action** does the work.")),

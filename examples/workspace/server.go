@@ -1,8 +1,4 @@
-// Package business has the MCP servers behind the example channels: a CRM and
-// an automation builder. They are plain go-sdk servers with no views. Their
-// structured results have the shapes of package schema, which a host shows in
-// its built-in views.
-package business
+package main
 
 import (
 	"context"
@@ -17,6 +13,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
+
+// The CRM and the automation builder are plain go-sdk servers with no views.
+// Their structured results have the shapes of package schema, which a host shows
+// in its built-in views.
 
 // The annotations decide what a host asks the user to confirm.
 var (

@@ -1,8 +1,4 @@
-// Package script is the model that the workspace uses when it has no real one.
-// It matches a message against a few phrases for each channel. All else is real:
-// it calls tools through the host, reports what they return, and writes data
-// blocks, and it sees only what a model would.
-package script
+package main
 
 import (
 	"encoding/json"
@@ -16,8 +12,11 @@ import (
 	"github.com/appweft/appweft/host/llm/llmtest"
 )
 
-// New returns the model, which pauses between the pieces of a reply.
-func New(pause time.Duration) llm.Model {
+// scriptedModel stands in for a real one, and pauses between the pieces of a
+// reply. It matches a message against a few phrases for each channel. All else
+// is real: it calls tools through the host, reports what they return and writes
+// data blocks, and it sees only what a model would.
+func scriptedModel(pause time.Duration) llm.Model {
 	return llmtest.Func(func(req *llm.Request) llmtest.Reply {
 		reply := newTurn(req).reply()
 		reply.Delay = pause
@@ -42,7 +41,9 @@ type specialist struct {
 	tries []string // suggestions for a user who said something else
 }
 
-var specialists = map[string]specialist{"crm": crm, "automations": automations, "agenda": agenda, "triage": triage, "gallery": gallery}
+var specialists = map[string]specialist{
+	"crm": crmScript, "automations": automationsScript, "agenda": agendaScript, "triage": triageScript, "gallery": galleryScript,
+}
 
 // turn lets a rule be written as straight code. The model is asked again after
 // each tool call, so the rule runs again from its start: calls that were made
@@ -114,7 +115,7 @@ func (t *turn) reply() llmtest.Reply {
 func (t *turn) answer(clause string) string {
 	s, known := specialists[t.req.Channel]
 	if !known {
-		s = outside(t.req.Tools)
+		s = outsideScript(t.req.Tools)
 	}
 	if greeting.MatchString(clause) {
 		return s.help()
