@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/appweft/appweft/internal/principal"
@@ -23,6 +22,7 @@ var errClosed = errors.New("the gateway is closed")
 type link struct {
 	dialing chan struct{} // admits one caller, who may replace conn
 	conn    atomic.Pointer[conn]
+	refused atomic.Pointer[error] // how the latest attempt that failed did so
 }
 
 // conn is one MCP session.
@@ -72,7 +72,7 @@ func (g *Gateway) with(ctx context.Context, who, server string, use func(*conn) 
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			g.opts.Logger.WarnContext(ctx, "connecting to an MCP server", "server", server, "error", err)
+			g.opts.Logger.WarnContext(ctx, "connecting to an MCP server", "server", server, "error", forLog(err))
 			return unavailable(server, err)
 		}
 		if err = use(c); attempt == 2 || !errors.Is(err, errResend) {
@@ -94,24 +94,8 @@ func (g *Gateway) pin(ctx context.Context, key string) (l *link, unpin func(), e
 	return nil, nil, err
 }
 
-// hiddenError keeps a transport's error, which may quote a URL with its key,
-// for errors.Is and errors.As but out of what users and models read.
-type hiddenError struct {
-	error
-	cause error
-}
-
-func (e hiddenError) Unwrap() []error { return []error{e.error, e.cause} }
-
-func unavailable(server string, cause error) error {
-	return failure(ErrUnavailable, server, cause)
-}
-
-func failure(kind error, server string, cause error) error {
-	return hiddenError{fmt.Errorf("%w: %s: %s", kind, server, redact(cause)), cause}
-}
-
 func (g *Gateway) connect(ctx context.Context, l *link, s Server, who string) (*conn, error) {
+	earlier := l.refused.Load()
 	select {
 	case l.dialing <- struct{}{}:
 		defer func() { <-l.dialing }()
@@ -120,6 +104,11 @@ func (g *Gateway) connect(ctx context.Context, l *link, s Server, who string) (*
 	}
 	if c := l.conn.Load(); c != nil && c.ctx.Err() == nil {
 		return c, nil
+	}
+	// Those who waited for an attempt share its failure, or a server that hangs
+	// would cost the last of them everyone's timeouts.
+	if latest := l.refused.Load(); latest != earlier {
+		return nil, *latest
 	}
 	if !g.hold() {
 		return nil, errClosed
@@ -141,7 +130,9 @@ func (g *Gateway) connect(ctx context.Context, l *link, s Server, who string) (*
 		err = fmt.Errorf("no session within %v", g.opts.ConnectTimeout)
 	}
 	if err != nil {
-		c.close()
+		if c.close(); ctx.Err() == nil {
+			l.refused.Store(&err)
+		}
 		return nil, err
 	}
 	g.opts.Logger.DebugContext(ctx, "opened an MCP session", "server", s.Name)
@@ -187,41 +178,4 @@ func (g *Gateway) read(ctx context.Context, c *conn, request func(context.Contex
 	x := g.newExchange(nil)
 	err = g.run(ctx, c, x, request)
 	return x.answer(), g.explain(ctx, c, x, err, true)
-}
-
-// transportCodes are the JSON-RPC errors that the SDK makes up when it cannot
-// deliver a message. No server has said them.
-var transportCodes = map[int64]bool{-32003: true, -32004: true, -32005: true}
-
-// explain turns the SDK's error into one of ours, and decides whether the
-// request may be sent again.
-func (g *Gateway) explain(ctx context.Context, c *conn, x *exchange, err error, readOnly bool) error {
-	if x.tooLarge() {
-		return fmt.Errorf("%w: it exceeds %d bytes", ErrInvalidResult, g.opts.MaxResultBytes)
-	}
-	if err == nil {
-		return nil
-	}
-	if said, ok := errors.AsType[*jsonrpc.Error](err); ok && !transportCodes[said.Code] {
-		return fmt.Errorf("%w: %s: %w", ErrRejected, c.server, said)
-	}
-	kind := ErrOutcomeUnknown
-	if readOnly || !x.delivered() {
-		kind = ErrUnavailable
-	}
-	if ctx.Err() != nil {
-		if kind == ErrUnavailable {
-			return ctx.Err()
-		}
-		return failure(kind, c.server, ctx.Err())
-	}
-	lost := c.ctx.Err() != nil || x.broken() || errors.Is(err, mcp.ErrConnectionClosed) || errors.Is(err, mcp.ErrSessionMissing)
-	if lost {
-		c.close()
-	}
-	// Over HTTP a request can fail alone, as on a connection that went stale.
-	if kind == ErrUnavailable && (lost || x.dropped()) {
-		return hiddenError{unavailable(c.server, err), errResend}
-	}
-	return failure(kind, c.server, err)
 }

@@ -2,9 +2,7 @@ package gateway
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -135,15 +133,4 @@ func (c *conn) elicit(ctx context.Context, req *mcp.ElicitRequest) (*mcp.ElicitR
 		}
 	}
 	return &mcp.ElicitResult{Action: string(Cancel)}, nil
-}
-
-var secrets = regexp.MustCompile(`\bhttps?://[^\s"]+|\(session ID: [^)]*\)`)
-
-// redact returns an error's text without addresses and session IDs, either
-// of which can be a credential.
-func redact(err error) string {
-	if errors.Is(err, context.Canceled) {
-		return "the request was cancelled"
-	}
-	return secrets.ReplaceAllString(err.Error(), "…")
 }

@@ -16,8 +16,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
-	"os/exec"
 	"sync"
 	"time"
 
@@ -48,42 +46,6 @@ var (
 	// server answered with a JSON-RPC error, which errors.As finds.
 	ErrRejected = errors.New("gateway: the request was rejected")
 )
-
-// Server is an MCP server under the name that channels know it by.
-type Server struct {
-	Name string
-	// Transport returns a new transport for one session of a principal. The
-	// context lasts as long as that session.
-	Transport func(ctx context.Context, principal string) (mcp.Transport, error)
-}
-
-// HTTP names a server that speaks Streamable HTTP. The client may be nil. One
-// from package upstream learns each request's principal from its context.
-func HTTP(name, url string, client *http.Client) Server {
-	return Server{name, func(context.Context, string) (mcp.Transport, error) {
-		return &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: client}, nil
-	}}
-}
-
-// Command names a server that speaks over stdio. cmd is never started: each
-// session runs a copy with its Path, Args, Env, Dir, Stderr and SysProcAttr.
-func Command(name string, cmd *exec.Cmd) Server {
-	return Server{name, func(context.Context, string) (mcp.Transport, error) {
-		return &mcp.CommandTransport{Command: &exec.Cmd{
-			Path: cmd.Path, Args: cmd.Args, Env: cmd.Env, Dir: cmd.Dir,
-			Stderr: cmd.Stderr, SysProcAttr: cmd.SysProcAttr, Err: cmd.Err,
-		}}, nil
-	}}
-}
-
-// InProcess names a server of this program.
-func InProcess(name string, server *mcp.Server) Server {
-	return Server{name, func(ctx context.Context, _ string) (mcp.Transport, error) {
-		ours, theirs := mcp.NewInMemoryTransports()
-		_, err := server.Connect(ctx, theirs, nil)
-		return ours, err
-	}}
-}
 
 // Options configure a [Gateway].
 type Options struct {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -235,6 +236,62 @@ func TestQuestionsStayWithTheirPrincipal(t *testing.T) {
 		})
 	}
 	wg.Wait()
+}
+
+func TestACommandGetsNoKeysUnlessGivenThem(t *testing.T) {
+	t.Setenv("MODEL_API_KEY", "secret")
+	t.Setenv("LC_ALL", "C")
+	envOf := func(cmd *exec.Cmd) []string {
+		transport, err := gateway.Command("s", cmd).Transport(t.Context(), "p")
+		require.NoError(t, err)
+		return transport.(*mcp.CommandTransport).Command.Environ()
+	}
+	cmd := exec.Command(os.Args[0])
+	assert.Contains(t, envOf(cmd), "LC_ALL=C")
+	assert.NotContains(t, envOf(cmd), "MODEL_API_KEY=secret")
+	cmd.Env = cmd.Environ()
+	assert.Contains(t, envOf(cmd), "MODEL_API_KEY=secret")
+}
+
+func TestAFailureNamesNoKeyAndOnlyTheLogHasTheAddress(t *testing.T) {
+	gone := httptest.NewServer(http.NotFoundHandler())
+	gone.Close()
+	var log strings.Builder
+	g := open(t, &gateway.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))}, gateway.HTTP("s", gone.URL+"/?key=secret", nil))
+	_, err := g.Tools(t.Context(), model)
+	require.ErrorContains(t, err, "refused")
+	assert.NotContains(t, err.Error()+log.String(), "secret")
+	assert.NotContains(t, err.Error(), "127.0.0.1")
+	assert.Contains(t, log.String(), "127.0.0.1")
+}
+
+func TestCallersShareOneWaitForAServerThatHangs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var hangs atomic.Bool
+		hangs.Store(true)
+		well := gateway.InProcess("s", newFixture().Server)
+		g := open(t, nil, gateway.Server{Name: "s", Transport: func(ctx context.Context, who string) (mcp.Transport, error) {
+			if hangs.Load() {
+				<-ctx.Done()
+				return nil, ctx.Err()
+			}
+			return well.Transport(ctx, who)
+		}})
+		start := time.Now()
+		var wg sync.WaitGroup
+		for range 5 {
+			wg.Go(func() {
+				_, err := g.Tools(t.Context(), model)
+				assert.ErrorIs(t, err, gateway.ErrUnavailable)
+			})
+		}
+		wg.Wait()
+		assert.Equal(t, 30*time.Second, time.Since(start))
+
+		hangs.Store(false)
+		_, err := g.Tools(t.Context(), model)
+		require.NoError(t, err)
+	})
 }
 
 func TestLostProcess(t *testing.T) {

@@ -14,14 +14,18 @@ import (
 // Page is a view's document, and what it asks of the frame around it.
 type Page struct {
 	HTML string `json:"html"`
-	// CSP lists the origins that it may reach, in ConnectDomains,
-	// ResourceDomains, FrameDomains and BaseURIDomains. They are as the server
-	// wrote them: check each before it goes into a header.
-	CSP wire.CSP `json:"csp"`
-	// Permissions has Camera, Microphone, Geolocation and ClipboardWrite.
-	Permissions   wire.Permissions `json:"permissions"`
-	PrefersBorder *bool            `json:"prefersBorder,omitempty"`
+	// CSP is as the server wrote it: check each origin before it goes into a header.
+	CSP           CSP         `json:"csp"`
+	Permissions   Permissions `json:"permissions"`
+	PrefersBorder *bool       `json:"prefersBorder,omitempty"`
 }
+
+// CSP lists the origins that a view may reach, in ConnectDomains,
+// ResourceDomains, FrameDomains and BaseURIDomains.
+type CSP = wire.CSP
+
+// Permissions has the booleans Camera, Microphone, Geolocation and ClipboardWrite.
+type Permissions = wire.Permissions
 
 // Describe returns what a server says of itself. It is as untrusted as the server.
 func (g *Gateway) Describe(ctx context.Context, principal, server string) (info mcp.Implementation, err error) {
