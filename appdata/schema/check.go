@@ -31,6 +31,15 @@ func (s *scanner) check(p *plan, i, depth int) int {
 	switch {
 	case p == nil || p.free&kind != 0:
 		return s.skip(i, depth)
+	case p.once && kind&(kindObject|kindArray) != 0:
+		return s.checkOnce(p, i, depth)
+	}
+	return s.checkValue(p, i, depth)
+}
+
+func (s *scanner) checkValue(p *plan, i, depth int) int {
+	kind := kindAt[s.at(i)]
+	switch {
 	case p.deferred:
 		end := s.skip(i, depth)
 		if end == fail || !libraryAccepts(p.src, s.data[i:end]) {

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -193,6 +194,9 @@ func (g generator) compare(t *testing.T) (accepted, rejected int) {
 		if fast && !want || fast != s.plan.accepts(data, true) || want != (s.Validate(data) == nil) {
 			t.Fatalf("check %v, library %v\nschema %s\ndata %s", fast, want, doc, data)
 		}
+		if want == (s.judge(data) != nil) {
+			t.Fatalf("the library said %v without its memory\nschema %s\ndata %s", want, doc, data)
+		}
 		if fast {
 			accepted++
 		} else if !want {
@@ -259,4 +263,33 @@ func FuzzValidate(f *testing.F) {
 			require.Equal(t, bytes.TrimSpace(data), parseTree(data).raw)
 		}
 	})
+}
+
+// Without a memory, these would take 3^40 steps.
+func TestRecursiveChoicesAreNotExponential(t *testing.T) {
+	const args = `"args":{"type":"array","items":{"$ref":"#"}}`
+	op := func(name, more string) string {
+		return fmt.Sprintf(`{"type":"object","required":["op"],"properties":{%s,"op":{"const":%q}}%s}`, args, name, more)
+	}
+	choices := func(more string) string {
+		return "[" + op("and", more) + "," + op("or", more) + "," + op("not", more) + `,{"type":"number"}]`
+	}
+	for _, doc := range []string{
+		`{"anyOf":` + choices("") + "}",
+		`{"oneOf":` + choices("") + "}",
+		`{"oneOf":` + choices(`,"minProperties":1`) + "}",
+		`{"anyOf":` + choices("") + `,"unevaluatedProperties":false}`,
+		`{"type":["object","number"],"allOf":[{"properties":{` + args + `}},{"properties":{` + args + `}}]}`,
+		`{"type":["object","number"],"properties":{` + args + `},"patternProperties":{"^args":{"items":{"$ref":"#"}}}}`,
+	} {
+		s := mustCompile(t, doc)
+		nested := func(leaf string) []byte {
+			return []byte(strings.Repeat(`{"args":[`, 40) + leaf + strings.Repeat(`],"op":"not"}`, 40))
+		}
+		require.NoError(t, s.Validate(nested("1")), doc)
+		var bad *ValidationError
+		require.ErrorAs(t, s.Validate(nested(`"x"`)), &bad, doc)
+		atLeaf := func(p Problem) bool { return p.Pointer == strings.Repeat("/args/0", 40) }
+		assert.True(t, slices.ContainsFunc(bad.Problems, atLeaf), doc)
+	}
 }

@@ -17,7 +17,11 @@ import (
 
 // explain turns the library's tree of errors into a sorted list of problems.
 func (s *Schema) explain(failure *jsonschema.ValidationError, data any) []Problem {
-	problems := explainer{s, data}.problems(failure)
+	return explainer{s, data, map[*jsonschema.ValidationError][]Problem{}}.problems(failure)
+}
+
+// tidy sorts problems and drops repeats.
+func tidy(problems []Problem) []Problem {
 	slices.SortStableFunc(problems, func(a, b Problem) int {
 		return cmp.Or(comparePointers(a.Pointer, b.Pointer), cmp.Compare(a.Expected, b.Expected), cmp.Compare(b.Hint, a.Hint))
 	})
@@ -49,10 +53,18 @@ func indexWidth(token string) int {
 
 type explainer struct {
 	*Schema
-	data any
+	data  any
+	known map[*jsonschema.ValidationError][]Problem // a remembered error has many parents
 }
 
-func (e explainer) problems(err *jsonschema.ValidationError) (list []Problem) {
+func (e explainer) problems(err *jsonschema.ValidationError) []Problem {
+	if e.known[err] == nil {
+		e.known[err] = tidy(slices.Clone(e.word(err)))
+	}
+	return e.known[err]
+}
+
+func (e explainer) word(err *jsonschema.ValidationError) (list []Problem) {
 	at, found, sch := pointer(err.InstanceLocation), valueAt(e.data, err.InstanceLocation), e.all[err.SchemaURL]
 	switch k := err.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:

@@ -19,6 +19,7 @@ type plan struct {
 	// deferred marks a subschema with a keyword that the check does not know.
 	// Values under it are decoded and given to the library.
 	deferred bool
+	once     bool // see checkOnce
 
 	allOf []*plan   // $ref and allOf
 	anyOf [][]*plan // anyOf, and oneOf where the choices exclude each other
@@ -57,26 +58,16 @@ type bound struct {
 	lo, hi int
 }
 
-// newPlan plans the check for a whole schema, of which all is every subschema.
-func newPlan(root *jsonschema.Schema, all map[string]*jsonschema.Schema) *plan {
-	acyclic := map[*jsonschema.Schema]bool{}
-	for _, sch := range all {
-		// The meaning of these depends on the way by which they were reached.
-		if sch.DynamicRef != nil || sch.RecursiveRef != nil || loops(sch, acyclic) {
-			return &plan{src: root, deferred: true}
+// newPlan plans the check for a whole schema.
+func newPlan(root *jsonschema.Schema, revisits bool) *plan {
+	pl := planner{}
+	whole := pl.plan(root)
+	for _, p := range pl {
+		if p.once = revisits; revisits && p.deferred && loops(p.src, children, map[*jsonschema.Schema]bool{}) {
+			return &plan{src: root, deferred: true} // there the library needs its memory
 		}
 	}
-	return planner{}.plan(root)
-}
-
-// loops reports whether sch can come back to itself without moving into the data.
-func loops(sch *jsonschema.Schema, acyclic map[*jsonschema.Schema]bool) bool {
-	if done, seen := acyclic[sch]; seen {
-		return !done
-	}
-	acyclic[sch] = false
-	acyclic[sch] = !slices.ContainsFunc(inPlace(sch), func(sub *jsonschema.Schema) bool { return loops(sub, acyclic) })
-	return !acyclic[sch]
+	return whole
 }
 
 type planner map[*jsonschema.Schema]*plan

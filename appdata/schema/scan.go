@@ -35,6 +35,8 @@ type scanner struct {
 	trusted bool // data is known to be well formed, so it needs no checking
 	tooDeep bool // the scan stopped at maxDepth
 	sawHuge bool // it checked a number that is beyond maxDigits
+
+	ends map[planAt]int // see checkOnce
 }
 
 // checkSyntax reports why data is not one JSON value within maxDepth.

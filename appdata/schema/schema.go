@@ -32,13 +32,14 @@ import (
 // Schema describes the data that an app expects. It never changes and is safe
 // for concurrent use.
 type Schema struct {
-	doc    value // the JSON Schema, compacted
-	root   *jsonschema.Schema
-	all    map[string]*jsonschema.Schema // every subschema, by location
-	plan   *plan
-	app    *appType // nil unless built in
-	parser *appdata.Parser
-	shape  func() string // written when first asked for; its example has the parser's markers
+	doc      value // the JSON Schema, compacted
+	root     *jsonschema.Schema
+	all      map[string]*jsonschema.Schema // every subschema, by location
+	plan     *plan
+	validate func(decoded any) error // the library's
+	app      *appType                // nil unless built in
+	parser   *appdata.Parser
+	shape    func() string // written when first asked for; its example has the parser's markers
 }
 
 // docURL is the base against which a schema's relative references resolve.
@@ -62,15 +63,26 @@ func compile(doc []byte, assertFormats bool) (*Schema, error) {
 		}
 		return nil, err
 	}
-	root, err := compileAs(jsonschema.Draft2020, doc, assertFormats)
+	draft := jsonschema.Draft2020
+	root, err := compileAs(draft, doc, assertFormats)
 	if err != nil {
 		var draft7Err error
-		if root, draft7Err = compileAs(jsonschema.Draft7, doc, assertFormats); draft7Err != nil || !hasDraft7Items(root) {
+		draft = jsonschema.Draft7
+		if root, draft7Err = compileAs(draft, doc, assertFormats); draft7Err != nil || !hasDraft7Items(root) {
 			return nil, fmt.Errorf("schema: invalid JSON Schema: %w", err)
 		}
 	}
 	s := &Schema{doc: parseTree(compact(doc)), root: root, all: subschemas(root)}
-	s.plan = newPlan(root, s.all)
+	s.validate, s.plan = root.Validate, &plan{src: root, deferred: true}
+	if !isDynamic(s.all) {
+		revisits := revisits(s.all)
+		if s.plan = newPlan(root, revisits); revisits {
+			s.validate = remembering(func() *jsonschema.Schema {
+				again, _ := compileAs(draft, s.doc.raw, assertFormats) // it has compiled once
+				return again
+			})
+		}
+	}
 	return s.WithParser(nil), nil
 }
 
@@ -168,7 +180,7 @@ func (s *Schema) judge(data []byte) error {
 	if err != nil {
 		return fmt.Errorf("schema: %w", err)
 	}
-	err = s.root.Validate(decoded)
+	err = s.validate(decoded)
 	if failure, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 		return invalid(s.explain(failure, decoded)...)
 	}

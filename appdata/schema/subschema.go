@@ -17,19 +17,46 @@ func subschemas(root *jsonschema.Schema) map[string]*jsonschema.Schema {
 }
 
 func index(sch *jsonschema.Schema, all map[string]*jsonschema.Schema) {
-	if sch == nil || sch == falseSchema || all[sch.Location] != nil {
-		return
+	if all[sch.Location] == nil {
+		all[sch.Location] = sch
+		for _, sub := range children(sch) {
+			index(sub, all)
+		}
 	}
-	all[sch.Location] = sch
+}
+
+// loops reports whether sch leads into a circle, by the steps that next allows.
+func loops(sch *jsonschema.Schema, next func(*jsonschema.Schema) []*jsonschema.Schema, acyclic map[*jsonschema.Schema]bool) bool {
+	if done, seen := acyclic[sch]; seen {
+		return !done
+	}
+	acyclic[sch] = false
+	acyclic[sch] = !slices.ContainsFunc(next(sch), func(sub *jsonschema.Schema) bool { return loops(sub, next, acyclic) })
+	return !acyclic[sch]
+}
+
+// isDynamic reports a subschema whose meaning depends on the way by which it
+// was reached, or that comes back to itself without moving into the data.
+func isDynamic(all map[string]*jsonschema.Schema) bool {
+	acyclic := map[*jsonschema.Schema]bool{}
+	for _, sch := range all {
+		if sch.DynamicRef != nil || sch.RecursiveRef != nil || loops(sch, inPlace, acyclic) {
+			return true
+		}
+	}
+	return false
+}
+
+// children returns the subschemas that sch leads to directly.
+func children(sch *jsonschema.Schema) []*jsonschema.Schema {
 	prefix, rest := itemSchemas(sch)
 	subs := slices.Concat(inPlace(sch), prefix, []*jsonschema.Schema{
 		rest, sch.Contains, sch.UnevaluatedItems,
 		asSchema(sch.AdditionalProperties), sch.PropertyNames, sch.UnevaluatedProperties,
 	})
 	subs = slices.AppendSeq(subs, maps.Values(sch.Properties))
-	for _, sub := range slices.AppendSeq(subs, maps.Values(sch.PatternProperties)) {
-		index(sub, all)
-	}
+	subs = slices.AppendSeq(subs, maps.Values(sch.PatternProperties))
+	return slices.DeleteFunc(subs, func(sub *jsonschema.Schema) bool { return sub == nil || sub == falseSchema })
 }
 
 // inPlace returns the subschemas that apply to the same value as sch.
