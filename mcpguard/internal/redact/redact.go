@@ -26,20 +26,39 @@ var (
 	secretWords = []string{"token", "auth", "pass", "pwd", "pin", "otp", "cvv", "cvc", "ssn", "jwt", "bearer", "dsn"}
 )
 
-// secretText matches a secret inside a string. What its groups capture is kept.
-var secretText = regexp.MustCompile(strings.Join([]string{
-	`(?i:\b(bearer\s+))[\w.~+/=-]{8,}`,
-	`(?i:(authorization["']?\s*[:=]\s*["']?\w+\s+))[\w.~+/=-]+`,
-	`(://[^/\s:@]*:)[^/\s]+(@)`,
-	`(?i:((?:password|passwd|secret|token|api[_-]?key|signature)["']?\s*[:=]\s*))(?:"[^"]*"|'[^']*'|[^\s&"',;]+)`,
-	`\beyJ[\w-]+\.[\w-]+\.[\w-]*`,
-	`\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|xox[a-z]-|AKIA|AIza)[\w-]{16,}`,
-	`-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*`,
-}, "|"))
+// A shape matches a secret inside a string, and captures what is kept before
+// and after it. Matching is slow, so it is tried only on text with one of its clues.
+type shape struct {
+	clues []string // in lower case
+	*regexp.Regexp
+}
+
+func newShape(clues, pattern string) shape {
+	return shape{strings.Fields(clues), regexp.MustCompile(pattern)}
+}
+
+// Labels come last: the word after one may be only the scheme of a credential.
+var shapes = []shape{
+	newShape("-----begin", `(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`),
+	newShape("eyj", `\beyJ[\w-]+\.[\w-]+\.[\w-]*`),
+	newShape("sk- k_live_ k_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox akia aiza",
+		`\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza)[\w-]{16,}`),
+	newShape("://", `(://[^/\s:@]*:)[^/\s]+(@)`),
+	newShape("bearer", `(?i)\b(bearer\s+)[\w.~+/=-]{8,}`),
+	newShape("authorization", `(?i)(authorization["']?\s*[:=]\s*["']?\w+\s+)[\w.~+/=-]+`),
+	newShape("passw secret token apikey api_key api-key signature",
+		`(?i)((?:password|passwd|secret|token|api[_-]?key|signature)["']?\s*[:=]\s*)(?:"[^"]*"|'[^']*'|[^\s&"',;]+)`),
+}
 
 // Text masks the secrets that can be told by their shape or their label.
 func Text(s string) string {
-	return secretText.ReplaceAllString(s, "${1}${2}${3}${5}"+mask+"${4}")
+	lower := strings.ToLower(s)
+	for _, shape := range shapes {
+		if slices.ContainsFunc(shape.clues, func(clue string) bool { return strings.Contains(lower, clue) }) {
+			s = shape.ReplaceAllString(s, "${1}"+mask+"${2}")
+		}
+	}
+	return s
 }
 
 // Arguments returns raw as compact JSON of at most limit bytes, with secrets

@@ -21,6 +21,8 @@ func TestSecretsAreMasked(t *testing.T) {
 		`{"cmd":"curl -H 'Authorization: Basic hunter2=='"}`,
 		`{"note":"use Bearer hunter2hunter2"}`,
 		`{"body":"{\"password\": \"two hunter2\"}"}`,
+		`{"note":"X-Token: Bearer hunter2hunter2"}`,
+		`{"note":"glpat-hunter2hunter2hunter2"}`,
 		`{"note":"eyJhbGciOi.hunter2.sig"}`,
 		`{"pem":"-----BEGIN EC PRIVATE KEY-----\nhunter2"}`,
 	} {
@@ -35,6 +37,8 @@ func TestSecretsAreMasked(t *testing.T) {
 func TestTheRestIsKept(t *testing.T) {
 	const raw = `{"author":"<b>","id":9007199254740993,"idempotency_key":"k","max_tokens":5,"shipping":1e400}`
 	assert.Equal(t, raw, string(Arguments(json.RawMessage(raw), nil, 1000)))
+	assert.Equal(t, "save [redacted]; drop table orders",
+		Text("save -----BEGIN PRIVATE KEY-----\nhunter2\n-----END PRIVATE KEY-----; drop table orders"))
 }
 
 func TestPaddingGivesWayFirst(t *testing.T) {
