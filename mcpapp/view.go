@@ -113,7 +113,7 @@ func (a *Apps) link(toolName string, v View) (string, error) {
 			return "", err
 		}
 		i = len(a.views)
-		a.views = append(a.views, &servedView{viewSource: source, name: cmp.Or(source.appType, toolName)})
+		a.views = append(a.views, &servedView{viewSource: source, name: a.freeName(cmp.Or(source.appType, toolName))})
 		a.publish(a.views[i], page)
 	}
 	uri := a.views[i].uri()
@@ -121,10 +121,20 @@ func (a *Apps) link(toolName string, v View) (string, error) {
 	return uri, nil
 }
 
+// freeName numbers a name that another view has, since access to a view goes by
+// its name. The caller holds a.mu.
+func (a *Apps) freeName(base string) string {
+	name := base
+	for n := 2; slices.ContainsFunc(a.views, func(v *servedView) bool { return v.name == name }); n++ {
+		name = fmt.Sprint(base, "-", n)
+	}
+	return name
+}
+
 // publish makes a page the view's current version. The caller holds a.mu.
 func (a *Apps) publish(v *servedView, page string) {
 	sum := sha256.Sum256([]byte(v.ui + page))
-	uri := fmt.Sprintf("%sappweft/%s/%x.html", wire.Scheme, url.PathEscape(v.name), sum[:8])
+	uri := fmt.Sprintf("%s%s/%x.html", wire.ViewURIs, url.PathEscape(v.name), sum[:8])
 	meta := func() mcp.Meta { return mcp.Meta{wire.UIKey: json.RawMessage(v.ui)} }
 	a.server.AddResource(
 		&mcp.Resource{URI: uri, Name: v.name, MIMEType: wire.MIMEType, Size: int64(len(page)), Meta: meta()},

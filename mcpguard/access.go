@@ -198,7 +198,7 @@ func (p policy) readsOwnView(ctx context.Context, caller Caller, req mcp.Request
 	read, ok := req.(*mcp.ReadResourceRequest)
 	return ok && strings.HasPrefix(read.Params.URI, wire.Scheme) && catalog.Any(ctx, read.Session, func(tool *mcp.Tool) bool {
 		ui, err := wire.ReadTool(tool.Meta)
-		return err == nil && ui.ResourceURI == read.Params.URI && p.toolRule(tool.Name).check(ctx, caller) == nil
+		return err == nil && wire.SameView(ui.ResourceURI, read.Params.URI) && p.toolRule(tool.Name).check(ctx, caller) == nil
 	})
 }
 

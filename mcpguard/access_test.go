@@ -11,6 +11,7 @@ import (
 
 	"github.com/appweft/appweft/internal/principal"
 	"github.com/appweft/appweft/internal/wire"
+	"github.com/appweft/appweft/mcpapp"
 	"github.com/appweft/appweft/mcpguard"
 )
 
@@ -116,6 +117,31 @@ func TestAToolsViewIsAsOpenAsTheTool(t *testing.T) {
 		_, err = c.ReadResource(r.Context(), &mcp.ReadResourceParams{URI: "ui://closed"})
 		assert.ErrorContains(r, err, "Not signed in")
 	})
+}
+
+func TestAViewStaysOpenInEveryThemeAndOpensNoOther(t *testing.T) {
+	r := newRig(t, modern, true)
+	apps, err := mcpapp.New(r.server, nil)
+	require.NoError(t, err)
+	show := func(context.Context, *mcp.CallToolRequest, any) (*mcp.CallToolResult, any, error) {
+		return nil, nil, nil
+	}
+	require.NoError(t, mcpapp.AddTool(apps, &mcp.Tool{Name: "open"}, show, &mcpapp.ToolOptions{View: mcpapp.View{Type: "form"}}))
+	require.NoError(t, mcpapp.AddTool(apps, &mcp.Tool{Name: "form"}, show, &mcpapp.ToolOptions{View: mcpapp.View{HTML: "<p>closed"}}))
+	r.start(&mcpguard.Options{Verifier: verify, Access: map[string]mcpguard.Rule{"open": {Public: true}}})
+	theme, err := mcpapp.CompileTheme([]byte("---\nrounded:\n  md: 1px\n---"))
+	require.NoError(t, err)
+	require.NoError(t, apps.SetTheme(theme))
+
+	readable := map[string]bool{}
+	for tool, err := range r.connect("ann", nil).Tools(t.Context(), nil) {
+		require.NoError(t, err)
+		if uri, ok := tool.Meta[wire.FlatURIKey].(string); ok {
+			_, err = r.connect("", nil).ReadResource(t.Context(), &mcp.ReadResourceParams{URI: uri})
+			readable[tool.Name] = err == nil
+		}
+	}
+	assert.Equal(t, map[string]bool{"open": true, "form": false}, readable)
 }
 
 func TestAListingThatIsTheSameForAllStaysPublic(t *testing.T) {

@@ -6,6 +6,7 @@ package wire
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 )
 
 // Names fixed by the MCP Apps specification.
@@ -53,6 +54,15 @@ func (t ToolUI) Meta() map[string]any {
 		meta[FlatURIKey] = t.ResourceURI
 	}
 	return meta
+}
+
+// ViewURIs opens the URI of each view that mcpapp serves. The view's name and a
+// slash follow, and then its version.
+const ViewURIs = Scheme + "appweft/"
+
+// SameView reports whether two URIs name one view, in any of its versions.
+func SameView(a, b string) bool {
+	return a == b || strings.HasPrefix(a, ViewURIs) && a[:strings.LastIndexByte(a, '/')] == b[:max(0, strings.LastIndexByte(b, '/'))]
 }
 
 // ResourceUI is the _meta.ui of a ui:// resource.
