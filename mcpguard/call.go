@@ -78,9 +78,12 @@ func (c *call) destructive() bool {
 	return a != nil && a.DestructiveHint != nil && *a.DestructiveHint
 }
 
-// account is the key of the caller's limits. Strangers are told apart by address.
+// stranger reports whether the caller is known only by its address.
+func (c *call) stranger() bool { return !c.caller.SignedIn() && !c.local && c.peer != nil }
+
+// account is the key of the caller's limits.
 func (c *call) account() string {
-	if c.caller.SignedIn() || c.local || c.peer == nil {
+	if !c.stranger() {
 		return c.caller.Principal
 	}
 	return "\x00" + c.peer.network()

@@ -190,7 +190,7 @@ func TestEachPieceWorksAlone(t *testing.T) {
 			"rate_limited":   {mcpguard.RateLimit(nil, map[string]*ratelimit.Limiter{"t": hourly(t, 1)}), nil},
 			"not_signed_in":  {mcpguard.Authorize(nil, mcpguard.Rule{}), nil},
 			"declined":       {confirm, nil},
-			"key_conflict":   {mcpguard.Idempotent(memoryStore(t), 0), nil},
+			"key_conflict":   {mcpguard.Idempotent(nil, 0), nil},
 			"unavailable":    {mcpguard.ExplainErrors(), failing(breaker.ErrOpen)},
 			"":               {mcpguard.Merge(), nil},
 		} {
@@ -202,4 +202,19 @@ func TestEachPieceWorksAlone(t *testing.T) {
 			assert.Equal(t, want, user.call("t", args{"idempotency_key": "k", "n": 2}).outcome)
 		}
 	}
+}
+
+func TestAPanickingHookEndsOneCall(t *testing.T) {
+	everywhere(t, func(r *rig) {
+		r.tool("fine", read, nil)
+		r.tool("cursed", read, nil)
+		r.start(&mcpguard.Options{OnRequest: func(_ context.Context, e mcpguard.RequestEvent) {
+			if e.Tool == "cursed" {
+				panic("in a hook")
+			}
+		}})
+		c := r.connect("", nil)
+		assert.Equal(r, "internal_error", c.call("cursed", nil).outcome)
+		assert.Equal(r, ok("run 1"), c.call("fine", nil))
+	})
 }

@@ -181,3 +181,12 @@ func TestAProcessOnStdio(t *testing.T) {
 		assert.Empty(t, string(complaints))
 	}
 }
+
+func TestAClosedGuardSurvivesAPieceInsideIt(t *testing.T) {
+	r := newRig(t, modern, false)
+	r.server.AddReceivingMiddleware(mcpguard.Timeout(0, nil))
+	r.start(nil)
+	c := r.connect("", nil)
+	require.NoError(t, r.guard.Close())
+	assert.Equal(t, "unavailable", c.call("missing", nil).outcome)
+}

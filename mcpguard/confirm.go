@@ -44,12 +44,10 @@ type ConfirmOptions struct {
 // Confirm asks the user, by elicitation, before each call of a tool whose
 // DestructiveHint is explicitly true, and refuses the call if the client cannot
 // ask. An answer holds for one caller, tool and set of arguments, and store
-// sees to it that it is used once.
+// sees to it that it is used once. A nil store is in memory.
 func Confirm(store idempotency.Store, opts *ConfirmOptions) (mcp.Middleware, error) {
-	cf := confirmer{*cmp.Or(opts, &ConfirmOptions{}), store}
+	cf := confirmer{*cmp.Or(opts, &ConfirmOptions{}), orMemory(store)}
 	switch {
-	case store == nil:
-		return nil, errors.New("mcpguard: Confirm needs a store")
 	case cf.AnswerTimeout < 0:
 		return nil, errors.New("mcpguard: Confirm.AnswerTimeout is negative")
 	case cf.Key == nil:

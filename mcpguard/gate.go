@@ -22,7 +22,7 @@ func (g *gate) enter() bool {
 	return g.drained == nil
 }
 
-// add is enter for more work on behalf of someone who is inside.
+// add is enter for work that cannot be refused.
 func (g *gate) add() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -32,7 +32,7 @@ func (g *gate) add() {
 func (g *gate) leave() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.inside--; g.inside == 0 && g.drained != nil {
+	if g.inside--; g.inside == 0 && g.drained != nil && !isClosed(g.drained) {
 		close(g.drained)
 	}
 }
@@ -62,6 +62,15 @@ func within(patience time.Duration, done <-chan struct{}) bool {
 	case <-done:
 		return true
 	case <-time.After(patience):
+		return false
+	}
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
 		return false
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/appweft/appweft/mcpguard/health"
@@ -87,7 +88,8 @@ func (g *Guard) install() error {
 	if !g.opts.DisableHealthTool && !hasTool(present, health.ToolName) {
 		g.health.AddTool(g.server)
 	}
-	g.server.AddReceivingMiddleware(func(inner mcp.MethodHandler) mcp.MethodHandler {
+	// This Recover is for the hooks.
+	g.server.AddReceivingMiddleware(Recover(g.opts.Logger), func(inner mcp.MethodHandler) mcp.MethodHandler {
 		guarded := inner
 		for _, piece := range slices.Backward(pieces) {
 			guarded = piece(guarded)
@@ -149,6 +151,10 @@ func (g *Guard) pieces() (pieces []mcp.Middleware, err error) {
 func (g *Guard) serve(ctx context.Context, c *call, method string, req mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
 	if c.peer != nil && c.peer.guard == g {
 		c.peer.dispatched.Store(true)
+		if method == methodListen && c.session.ID() != "" {
+			// The SDK would serve it, and in a session never learn that the client has left.
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: method + " needs protocol " + statelessVersion}
+		}
 		release, err := g.sessions.use(c, method)
 		if err != nil {
 			return notRun(err).answer(req)

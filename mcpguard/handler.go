@@ -76,8 +76,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	rw := &response{ResponseWriter: w, peer: p}
 	h.admit(rw, r.WithContext(context.WithValue(r.Context(), peerKey{}, p)), p)
 
-	if id := r.Header.Get(sessionHeader); id != "" && rw.status == http.StatusNoContent {
-		h.sessions.store.Delete(id) // the SDK accepted a DELETE
+	if id := r.Header.Get(sessionHeader); id != "" && r.Method == http.MethodDelete && rw.status == http.StatusNoContent {
+		h.sessions.store.Delete(id) // the SDK accepted it
 	}
 	if rw.status >= http.StatusBadRequest && !p.dispatched.Load() {
 		h.report(r.Context(), RequestEvent{

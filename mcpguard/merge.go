@@ -75,15 +75,6 @@ func (m *merger) run(ctx context.Context, c *call, req *mcp.CallToolRequest, nex
 	}
 }
 
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
-}
-
 // key reports false for a call that must run by itself.
 func (m *merger) key(c *call, req *mcp.CallToolRequest) (flightKey, bool) {
 	p := req.Params

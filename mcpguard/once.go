@@ -30,7 +30,7 @@ const (
 // Idempotent makes a write that carries an idempotency key happen once. The key
 // is the argument "idempotency_key" or "idempotencyKey", the same member of
 // _meta, or the Idempotency-Key header. It belongs to the caller, and store
-// remembers it for ttl, where zero means 24 hours.
+// remembers it for ttl. A nil store is in memory, and zero means 24 hours.
 //
 // A repeat gets the first call's result, even if that is an error, and waits
 // for it if need be. The same key with another tool or other arguments is
@@ -84,7 +84,14 @@ func newOnce(store idempotency.Store, ttl time.Duration) once {
 	if ttl <= 0 {
 		ttl = defaultIdempotencyTTL
 	}
-	return once{store, ttl}
+	return once{orMemory(store), ttl}
+}
+
+func orMemory(store idempotency.Store) idempotency.Store {
+	if store == nil {
+		store, _ = idempotency.NewMemoryStore(nil) // only options can be wrong
+	}
+	return store
 }
 
 // write is a call that carries an idempotency key.
@@ -108,6 +115,15 @@ func keyedWrite(c *call, req *mcp.CallToolRequest) (*write, *refusal) {
 		return nil, nil
 	}
 	return &write{c, req, idempotency.Key{Principal: c.owner, Name: "write/" + name}, fingerprint(req)}, nil
+}
+
+// place tells apart the callers who have no name, and so share their keys. It is
+// no part of the key, or a caller whose address changed would write twice.
+func (w *write) place() string {
+	if w.owner != "" || !w.stranger() {
+		return ""
+	}
+	return digest(w.peer.network(), w.session.ID())
 }
 
 // findKey reports false if the key is of the wrong type.
@@ -144,7 +160,7 @@ func (o once) run(ctx context.Context, c *call, req *mcp.CallToolRequest, next m
 	}
 	deadline, _ := ctx.Deadline()
 	due := cmp.Or(deadline, time.Now().Add(defaultCallTimeout)).Add(reportGrace)
-	claim := record{Call: w.fingerprint, Holder: rand.Text(), Due: due}.encode()
+	claim := record{Call: w.fingerprint, Place: w.place(), Holder: rand.Text(), Due: due}.encode()
 	res, err := w.settle(ctx, func(ctx context.Context) ([]byte, error) {
 		return tryClaim(ctx, o.store, w.key, claim, max(o.ttl, time.Until(due)))
 	})
@@ -207,6 +223,9 @@ func (w *write) settle(ctx context.Context, look func(context.Context) ([]byte, 
 		case first.Call != w.fingerprint:
 			r := &refusal{outcome: outcomeKeyConflict, advice: "Nothing was done: this idempotency key was already used with other arguments or another tool. Use a new key for a new action."}
 			return r.answer(w.req)
+		case first.Place != w.place():
+			r := &refusal{outcome: outcomeUnknown, advice: "Nothing was done: this idempotency key was already used from another address or session. If that was you, check whether it took effect; if not, use a new key."}
+			return r.answer(w.req)
 		case first.Holder == "":
 			return first.replay(w.req)
 		case time.Now().After(first.Due):
@@ -232,7 +251,7 @@ func (o once) finish(ctx context.Context, w *write, claim []byte, res mcp.Result
 		if result != nil && refusalOf(res, err) != nil {
 			result.Content = append(result.Content, &mcp.TextContent{Text: "This idempotency key is now spent. Another attempt needs a new one."})
 		}
-		value := completed(w.fingerprint, result, err).encode()
+		value := w.completed(result, err).encode()
 		save = func(ctx context.Context) error { return o.store.Complete(ctx, w.key, claim, value) }
 	}
 	w.persist(context.WithoutCancel(ctx), save)

@@ -205,3 +205,20 @@ func TestStoredRecordsOfVersion1StillReplay(t *testing.T) {
 	r.start(&mcpguard.Options{Store: store})
 	assert.Equal(t, ok("long ago"), r.connect("", nil).call("put", keyed))
 }
+
+func TestAStrangerGetsNoOtherStrangersResult(t *testing.T) {
+	r := newRig(t, "", true)
+	runs := r.tool("order", write, nil)
+	h := r.handler(&mcpguard.Options{AllowAnonymousRemote: true})
+	from := func(address string) string {
+		req := modernCall("order", `{"idempotency_key":"1"}`)
+		req.RemoteAddr = address
+		return serve(h, req).Body.String()
+	}
+	assert.Contains(t, from("192.0.2.1:1"), "run 1")
+	assert.Contains(t, from("192.0.2.1:2"), "run 1")
+	other := from("192.0.2.2:1")
+	assert.Contains(t, other, "outcome_unknown")
+	assert.NotContains(t, other, "run 1")
+	assert.EqualValues(t, 1, runs.Load())
+}

@@ -118,8 +118,8 @@ type Options struct {
 }
 
 // resolve returns a checked copy of opts with the defaults filled in.
-func resolve(opts *Options) (o Options, err error) {
-	o = *cmp.Or(opts, &Options{})
+func resolve(opts *Options) (Options, error) {
+	o := *cmp.Or(opts, &Options{})
 	if err := o.validate(); err != nil {
 		return o, err
 	}
@@ -129,10 +129,8 @@ func resolve(opts *Options) (o Options, err error) {
 	o.MaxSessionsPerPrincipal = cmp.Or(o.MaxSessionsPerPrincipal, (o.MaxSessions-1)/4+1)
 	o.DrainTimeout = cmp.Or(o.DrainTimeout, defaultDrainTimeout)
 	o.Logger = cmp.Or(o.Logger, silent)
-	if o.Store == nil {
-		o.Store, err = idempotency.NewMemoryStore(nil)
-	}
-	return o, err
+	o.Store = orMemory(o.Store)
+	return o, nil
 }
 
 func (o *Options) validate() error {

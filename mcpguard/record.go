@@ -19,7 +19,8 @@ const (
 // a holder, and afterwards the answer.
 type record struct {
 	Version int             `json:"v"`
-	Call    string          `json:"call"` // the fingerprint
+	Call    string          `json:"call"`            // the fingerprint
+	Place   string          `json:"place,omitempty"` // where a stranger called from
 	Holder  string          `json:"holder,omitempty"`
 	Due     time.Time       `json:"due,omitzero"` // when the holder should have reported
 	Result  json.RawMessage `json:"result,omitempty"`
@@ -47,8 +48,8 @@ func decodeRecord(data []byte) (r record, err error) {
 }
 
 // completed returns the record of a call that has ended.
-func completed(fingerprint string, res *mcp.CallToolResult, err error) record {
-	r := record{Call: fingerprint}
+func (w *write) completed(res *mcp.CallToolResult, err error) record {
+	r := record{Call: w.fingerprint, Place: w.place()}
 	if err != nil {
 		r.Error = &jsonrpc.Error{Message: err.Error()}
 		if wire, ok := errors.AsType[*jsonrpc.Error](err); ok {

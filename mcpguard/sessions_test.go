@@ -1,6 +1,7 @@
 package mcpguard_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"runtime"
@@ -156,4 +157,33 @@ func TestAnOpenStreamDoesNotHoldASession(t *testing.T) {
 	first := r.connect("", nil)
 	assert.False(t, r.connect("", nil).call("health_check", nil).failed)
 	assert.Error(t, first.Ping(t.Context(), nil))
+}
+
+func TestASubscriptionDoesNotHoldASession(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, "", true)
+		h := r.handler(nil)
+		listen := request(`{"jsonrpc":"2.0","id":1,"method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true}}}`,
+			"Mcp-Session-Id", visitor{h: h}.open())
+		ctx, leave := context.WithTimeout(t.Context(), time.Second)
+		defer leave()
+		assert.Contains(t, serve(h, listen.WithContext(ctx)).Body.String(), "-32601")
+		time.Sleep(time.Hour)
+		assert.Zero(t, r.liveInSDK())
+	})
+}
+
+func TestOnlyItsOwnersDeleteEndsASession(t *testing.T) {
+	const origin = "https://app.example.com"
+	ann := visitor{newRig(t, "", true).handler(&mcpguard.Options{Verifier: verify, TrustedOrigins: []string{origin}}), "ann"}
+	session := ann.open()
+	for _, c := range []struct {
+		method, token string
+		then          int
+	}{{http.MethodOptions, "", 200}, {http.MethodDelete, "bob", 200}, {http.MethodDelete, "ann", 404}} {
+		req := request("", "Origin", origin, "Mcp-Session-Id", session, "Authorization", "Bearer "+c.token)
+		req.Method = c.method
+		serve(ann.h, req)
+		assert.Equal(t, c.then, ann.ping(session), c)
+	}
 }
