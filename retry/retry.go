@@ -116,12 +116,12 @@ func (r *Retrier) repeat(ctx context.Context, attempt func(context.Context) erro
 	for n := 1; ; n++ {
 		e := Event{Name: r.opts.Name, Attempt: n, Err: unmark(err)}
 		if e.Delay, e.Reason = r.plan(ctx, n, err, &t); e.Reason == "" {
-			r.report(ctx, "retrying", r.opts.OnRetry, e)
+			r.report(ctx, "retry: trying again", r.opts.OnRetry, e)
 			e.Reason = r.pause(ctx, e.Delay, &t)
 		}
 		if e.Reason != "" {
 			e.Delay = 0
-			r.report(ctx, "giving up", r.opts.OnGiveUp, e)
+			r.report(ctx, "retry: giving up", r.opts.OnGiveUp, e)
 			return finalError(ctx, e.Err, previous)
 		}
 		previous, wasted = err, n

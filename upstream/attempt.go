@@ -25,7 +25,7 @@ type attempt struct {
 	cancel context.CancelCauseFunc
 	body   io.ReadCloser
 	writes bool
-	stream bool // the body has no stated length
+	stream bool // the body may rightly fall silent
 
 	// Moving a timer for each read would cost more than the read. So one timer
 	// runs on, and looks when it fires whether anything has moved.
@@ -64,7 +64,7 @@ func (a *attempt) send(req *http.Request) (resp *http.Response, err error) {
 	case resp.Body == nil:
 		resp.Body = http.NoBody
 	case resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols:
-		a.body, a.stream, resp.Body = resp.Body, resp.ContentLength <= 0 && !isPage(req), a
+		a.body, a.stream, resp.Body = resp.Body, isStream(resp) && !isPage(req), a
 	}
 	return resp, nil
 }

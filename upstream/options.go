@@ -55,9 +55,9 @@ type Options struct {
 	// AttemptTimeout bounds an attempt's wait for the response headers. An upload
 	// that is moving starts it afresh. The default is 30 seconds; negative is none.
 	AttemptTimeout time.Duration
-	// StallTimeout fails a response body of stated length that delivers nothing
-	// for this long. A body of unstated length may be a stream, which only the
-	// request's context ends. The default is 2 minutes; negative is none.
+	// StallTimeout fails a response body that delivers nothing for this long. It
+	// spares the media types of streams, such as text/event-stream and
+	// application/x-ndjson. The default is 2 minutes; negative is none.
 	StallTimeout time.Duration
 
 	// DisableMerging gives each of several identical GETs its own request.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/appweft/appweft/breaker"
@@ -58,7 +59,7 @@ func Idempotent(req *http.Request) bool {
 }
 
 // pageKey marks the context of a request made by [Items]. Whatever its method,
-// it only reads, and whatever its length, its response is no stream.
+// it only reads, and whatever its type, its response is no stream.
 type pageKey struct{}
 
 func isPage(req *http.Request) bool { return req.Context().Value(pageKey{}) != nil }
@@ -69,6 +70,20 @@ func reads(req *http.Request) bool {
 		return true
 	}
 	return isPage(req)
+}
+
+var streamTypes = []string{
+	"text/event-stream", "application/x-ndjson", "application/ndjson", "application/jsonl", "application/json-seq",
+	"application/stream+json", "application/grpc", "multipart/x-mixed-replace",
+}
+
+// isStream goes by the media type. A missing length says nothing: any answer
+// that is chunked or compressed lacks one.
+func isStream(resp *http.Response) bool {
+	values := resp.Header["Content-Type"]
+	return len(values) > 0 && slices.ContainsFunc(streamTypes, func(prefix string) bool {
+		return len(values[0]) >= len(prefix) && strings.EqualFold(values[0][:len(prefix)], prefix)
+	})
 }
 
 func hostKey(req *http.Request) string { return strings.ToLower(req.URL.Host) }

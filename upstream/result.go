@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 )
 
@@ -29,8 +28,7 @@ func (r *result) fill(resp *http.Response, err error, maxBytes int64) {
 		return
 	}
 	r.unshareable = true
-	if resp.ContentLength > maxBytes || resp.StatusCode == http.StatusSwitchingProtocols ||
-		strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+	if resp.ContentLength > maxBytes || resp.StatusCode == http.StatusSwitchingProtocols || isStream(resp) {
 		return
 	}
 	ahead := &readAhead{ReadCloser: resp.Body}

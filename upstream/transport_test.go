@@ -247,10 +247,21 @@ func TestSlowBodiesAreNotCut(t *testing.T) {
 	}
 	synctest.Test(t, func(t *testing.T) {
 		whole := answer{200, "xxxxxxxxxx", nil}
-		assert.Equal(t, whole, get(t.Context(), newClient(t, upstream.Options{Base: piped(-1, drip(time.Hour))}), nowhere))
-		assert.Equal(t, whole, get(t.Context(), newClient(t, upstream.Options{Base: piped(10, drip(time.Minute))}), nowhere))
-		stalled := get(t.Context(), newClient(t, upstream.Options{Base: piped(10, drip(time.Hour))}), nowhere)
-		require.ErrorContains(t, stalled.err, "StallTimeout")
+		fetch := func(contentType string, length int64, pause, stall time.Duration) answer {
+			base := roundTrip(func(req *http.Request) (*http.Response, error) {
+				resp, err := piped(length, drip(pause))(req)
+				resp.Header.Set("Content-Type", contentType)
+				return resp, err
+			})
+			return get(t.Context(), newClient(t, upstream.Options{Base: base, StallTimeout: stall}), nowhere)
+		}
+		assert.Equal(t, whole, fetch("Text/Event-Stream; charset=utf-8", -1, time.Hour, 0))
+		assert.Equal(t, whole, fetch("application/x-ndjson", -1, time.Hour, 0))
+		for _, length := range []int64{10, -1} { // a chunked or compressed answer has none
+			assert.Equal(t, whole, fetch("application/json", length, time.Minute, 0))
+			assert.Equal(t, whole, fetch("application/json", length, time.Hour, -1))
+			require.ErrorContains(t, fetch("application/json", length, time.Hour, 0).err, "StallTimeout")
+		}
 		time.Sleep(10 * time.Hour)
 	})
 	bubble(t, func(t *testing.T, api *upstreamtest.Server, opts upstream.Options) {
@@ -340,7 +351,7 @@ func TestOwnPoliciesAndHooks(t *testing.T) {
 		assert.Equal(t, []int{409, 401, 200}, statuses)
 		assert.Equal(t, upstream.Event{Method: "POST", Host: api.URL[len("http://"):], Attempts: 3, StatusCode: 200, Duration: 2 * time.Second}, last)
 		require.NoError(t, upstream.OAuthSource(client).Close())
-		assert.Regexp(t, "(?s)retrying.*upstream: request", logs.String())
+		assert.Regexp(t, "(?s)retry: trying again.*upstream: request", logs.String())
 		assert.NotRegexp(t, "hidden|access-|secret", logs.String())
 	})
 }
