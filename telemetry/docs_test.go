@@ -48,7 +48,7 @@ func exported(m metricdata.Metrics) []string {
 func TestManualNamesOnlyWhatIsReported(t *testing.T) {
 	labels := map[string][]string{} // by exported name
 	reported := map[string]bool{}
-	for _, scenario := range []func(*testing.T, *rig){outage, sessions, serving, fullServer, turns, calls} {
+	for _, scenario := range []func(*testing.T, *rig){outage, fallback, sessions, serving, fullServer, turns, calls} {
 		r := newRig(t, telemetry.Options{})
 		scenario(t, r)
 		for _, p := range r.points() {

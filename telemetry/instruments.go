@@ -21,6 +21,7 @@ type instruments struct {
 	upstreamRequests, refreshes, limitWaits, sessions timer
 	upstreamAttempts, retries, giveUps                counter
 	breakersOpen, breakerChanges, breakerRejections   counter
+	localLimits                                       counter
 }
 
 func (i *instruments) create(meter metric.Meter) error {
@@ -66,6 +67,7 @@ func (i *instruments) create(meter metric.Meter) error {
 		giveUps:           counted("appweft.retry.failures", "{call}", "Calls that a retrier gave up."),
 		refreshes:         timed("appweft.oauth.refresh.duration", "Time of a try to renew a token.", short),
 		limitWaits:        timed("appweft.ratelimit.wait.duration", "Wait of a call that met a rate limit.", short),
+		localLimits:       level("appweft.ratelimit.local", "{store}", "Shared stores whose rate limits have become local."),
 		sessions:          timed("appweft.session.duration", "Time that a value spent in a session store.", long),
 	}
 	return errors.Join(errs...)

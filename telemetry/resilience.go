@@ -77,6 +77,17 @@ func (t *Telemetry) Limit(opts *ratelimit.Options) *ratelimit.Options {
 	})
 }
 
+// RecordFallback reports that shared rate limits have become local or, given
+// nil, are shared again. Set it as redisstore.Options.OnFallback; a method that
+// took those options would compile a Redis client into every program.
+func (t *Telemetry) RecordFallback(cause error) {
+	change := 1
+	if cause == nil {
+		change = -1
+	}
+	t.localLimits.add(context.Background(), change)
+}
+
 // Session returns opts with a hook that reports when and why values leave the
 // store. It is a function because a method cannot have a type parameter.
 func Session[V any](t *Telemetry, opts *session.Options[V]) *session.Options[V] {

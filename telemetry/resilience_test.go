@@ -164,3 +164,12 @@ func TestNewNamesTheBadField(t *testing.T) {
 	_, err := telemetry.New(&telemetry.Options{MaxLabelValues: -1})
 	require.ErrorContains(t, err, "MaxLabelValues")
 }
+
+func TestFallback(t *testing.T) { documented(t, fallback) }
+
+func fallback(_ *testing.T, r *rig) {
+	r.RecordFallback(errors.New("secret address"))
+	r.expect(1, "appweft.ratelimit.local")
+	r.RecordFallback(nil)
+	r.expect(0, "appweft.ratelimit.local")
+}
