@@ -94,7 +94,7 @@ func (s *Store[V]) report(gone *Eviction[V]) {
 		return
 	}
 	if s.opts.Logger != nil {
-		s.opts.Logger.Debug("session evicted", "name", gone.Name, "reason", gone.Reason.String(), "age", gone.Age)
+		s.opts.Logger.Debug("session: evicted", "name", gone.Name, "reason", gone.Reason.String(), "age", gone.Age)
 	}
 	if s.opts.OnEvict != nil {
 		s.opts.OnEvict(*gone)

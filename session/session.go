@@ -163,15 +163,21 @@ func (s *Store[V]) insert(e *entry[V], k key, v V) {
 
 // Delete removes the session under id, pinned or not, and reports whether
 // there was one.
-func (s *Store[V]) Delete(id string) bool {
+func (s *Store[V]) Delete(id string) bool { return s.delete(id, nil) }
+
+// DeleteFor is [Store.Delete] for a session of principal. Another's is not found.
+func (s *Store[V]) DeleteFor(principal, id string) bool { return s.delete(id, &principal) }
+
+func (s *Store[V]) delete(id string, principal *string) bool {
 	var gone Eviction[V]
 	s.lock()
 	e := s.find(s.entries.key(id), &gone)
-	if e != nil {
+	found := e != nil && (principal == nil || e.share.principal == *principal)
+	if found {
 		s.remove(e, Deleted, &gone)
 	}
 	s.unlock(&gone)
-	return e != nil
+	return found
 }
 
 // Len returns the number of live sessions, without reservations.

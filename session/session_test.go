@@ -369,3 +369,14 @@ func TestGetAndPutDoNotAllocate(t *testing.T) {
 		}
 	}))
 }
+
+func TestDeleteForSparesOtherPrincipals(t *testing.T) {
+	s, err := session.New[int](nil)
+	require.NoError(t, err)
+	defer s.Close()
+	require.NoError(t, s.PutFor("ann", "id", 1))
+	assert.False(t, s.DeleteFor("bob", "id"))
+	assert.False(t, s.DeleteFor("", "id"))
+	assert.True(t, s.DeleteFor("ann", "id"))
+	assert.Zero(t, s.Len())
+}
