@@ -47,7 +47,8 @@ func (l Limit) bucket() (Bucket, error) {
 // Options configures a [Limiter]. Nil and zero fields mean the defaults.
 type Options struct {
 	// Name tells this limiter from others in events, errors and the Store.
-	// Limiters with the same Name and Store draw on the same permits.
+	// Limiters with the same Name and Store draw on the same permits; without
+	// a Name, only those that also have the same Limit.
 	Name string
 	// Store keeps the buckets. The default is a new [MemoryStore].
 	Store Store
@@ -97,6 +98,7 @@ func (e *LimitError) RetryAfter() time.Duration { return e.Wait }
 // needs no closing.
 type Limiter struct {
 	opts     Options
+	name     string // in the Store
 	interval time.Duration
 	burst    int
 	queues   queues
@@ -115,10 +117,11 @@ func New(limit Limit, opts *Options) (*Limiter, error) {
 	if l.opts.WaitTimeout = cmp.Or(l.opts.WaitTimeout, time.Minute); l.opts.WaitTimeout < 0 {
 		l.opts.WaitTimeout = math.MaxInt64
 	}
-	if l.opts.Store == nil {
-		if l.opts.Store, err = NewMemoryStore(nil); err != nil {
-			return nil, err
-		}
+	if l.opts.Store != nil {
+		// Sharing a key's bucket, a slow limit's debt would stall a fast one.
+		l.name = cmp.Or(l.opts.Name, fmt.Sprintf("%d/%d", l.burst, l.interval))
+	} else if l.opts.Store, err = NewMemoryStore(nil); err != nil {
+		return nil, err
 	}
 	return l, nil
 }
@@ -143,7 +146,7 @@ func (l *Limiter) Next(ctx context.Context, key string) (time.Duration, error) {
 }
 
 func (l *Limiter) bucket(key string) Bucket {
-	return Bucket{Name: l.opts.Name, Key: key, Interval: l.interval, Burst: l.burst}
+	return Bucket{Name: l.name, Key: key, Interval: l.interval, Burst: l.burst}
 }
 
 func wrap(err error) error {
@@ -156,7 +159,7 @@ func wrap(err error) error {
 func (l *Limiter) report(ctx context.Context, e Event) {
 	e.Name = l.opts.Name
 	if l.opts.Logger != nil {
-		l.opts.Logger.DebugContext(ctx, "rate limit met",
+		l.opts.Logger.DebugContext(ctx, "ratelimit: limit met",
 			"name", e.Name, "allowed", e.Allowed, "waited", e.Waited, "retry_after", e.RetryAfter)
 	}
 	if l.opts.OnLimit != nil {

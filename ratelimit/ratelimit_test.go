@@ -206,3 +206,11 @@ func TestMemoryIsBounded(t *testing.T) {
 	assert.Less(t, heap()-before, int64(512<<10))
 	require.ErrorIs(t, l.Allow(t.Context(), "limited"), ratelimit.ErrLimited)
 }
+
+func TestUnnamedLimitersShareOnlyTheSameLimit(t *testing.T) {
+	opts := &ratelimit.Options{Store: newStore(t, 0)}
+	daily := ratelimit.Limit{Count: 1, Per: 24 * time.Hour}
+	require.NoError(t, newLimiter(t, daily, opts).Allow(t.Context(), "ann"))
+	require.NoError(t, newLimiter(t, ratelimit.Limit{Count: 100}, opts).Allow(t.Context(), "ann"))
+	require.ErrorIs(t, newLimiter(t, daily, opts).Allow(t.Context(), "ann"), ratelimit.ErrLimited)
+}
