@@ -100,7 +100,13 @@ func (p *phase) trips(outcome Outcome) bool {
 	o := p.breaker.opts
 	switch outcome {
 	case Success:
-		p.failures.Store(0)
+		if p.failures.Load() != 0 {
+			p.failures.Store(0)
+		}
+		if p.window != nil {
+			p.window.succeed(time.Since(p.since))
+		}
+		return false
 	case Failure:
 		if n := p.failures.Add(1); o.MaxFailures > 0 && n >= int64(o.MaxFailures) {
 			return true
@@ -111,8 +117,8 @@ func (p *phase) trips(outcome Outcome) bool {
 	if p.window == nil {
 		return false
 	}
-	calls, failures := p.window.count(time.Since(p.since), outcome)
-	return outcome == Failure && calls >= o.MinCalls && float64(failures)/float64(calls) >= o.FailureRate
+	calls, failures := p.window.count(time.Since(p.since), Failure)
+	return calls >= o.MinCalls && float64(failures)/float64(calls) >= o.FailureRate
 }
 
 // move ends the phase from, if it is still the current one. A nil from stands
@@ -167,7 +173,7 @@ func (b *Breaker) reportUnlocked(c Change) {
 		if c.To == Open {
 			level = slog.LevelWarn
 		}
-		b.opts.Logger.Log(context.Background(), level, "breaker changed state",
+		b.opts.Logger.Log(context.Background(), level, "breaker: state changed",
 			"name", c.Name, "from", c.From.String(), "to", c.To.String(), "manual", c.Manual)
 	}
 	if b.opts.OnChange != nil {

@@ -90,7 +90,7 @@ func (s *Set) Get(key string) *Breaker {
 func (s *Set) keep(b *Breaker) *Breaker {
 	b, kept := s.add(b)
 	if !kept && s.opts.Logger != nil {
-		s.opts.Logger.Warn("breaker set is full of open breakers; a key goes unguarded", "name", b.name, "max_keys", s.maxKeys)
+		s.opts.Logger.Warn("breaker: the set is full of open breakers; a key goes unguarded", "name", b.name, "max_keys", s.maxKeys)
 	}
 	return b
 }
