@@ -106,8 +106,9 @@ func (s *Source) SetToken(ctx context.Context, token *oauth2.Token) error {
 
 var errNoSignIn = errors.New("oauth: a sign-in needs Config.Grant to be PerPrincipal or SharedAccount")
 
-// Forget signs the context's principal out. It does not revoke the tokens, and
-// another process keeps an access token that it holds until that is due.
+// Forget signs the context's principal out. It does not revoke the tokens.
+// Another process finds out in the background, once it uses a token that it has
+// not compared with the Store for a minute.
 func (s *Source) Forget(ctx context.Context) error {
 	if s.config.RefreshToken != "" {
 		// Without a record the spent Config.RefreshToken would come back.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -29,12 +28,13 @@ type renewal struct {
 	unsaved *write
 	closing bool // this flight is only a last try to save
 	worked  bool // this flight called the provider or saved its answer
+	stands  bool // this flight found the cached token stored, and not yet due
 }
 
 func (r *renewal) run(ctx context.Context) {
 	for {
 		began := time.Now()
-		r.worked = false
+		r.worked, r.stands = false, false
 		a, failure := r.try(ctx)
 		if r.closing && r.unsaved != nil {
 			r.abandon(failure)
@@ -64,9 +64,17 @@ func (r *renewal) try(ctx context.Context) (a account, failure *TokenError) {
 			return a, storeError(err)
 		}
 		now := time.Now()
-		switch {
+		switch c := r.entry.current.Load(); {
 		case stored.ID != r.flight.seen && stored.valid(now):
 			return stored, nil
+		case stored.ID != r.flight.seen && r.config.Grant != ClientCredentials:
+			r.entry.current.Store(nil) // its account was signed out or replaced
+		case c != nil && now.UnixNano() < c.due:
+			c.confirm(now)
+			r.stands = true
+			return stored, nil
+		}
+		switch {
 		case r.closing:
 			return a, &TokenError{Err: ErrClosed}
 		case now.After(deadline):
@@ -187,6 +195,8 @@ func (r *renewal) publish(a account, failure *TokenError) {
 	case failure != nil:
 		e.failure, f.err = failure, failure
 		e.failures++
+	case r.stands: // not stored again, which would undo an Invalidate made since
+		e.failure, e.failures = nil, 0
 	default:
 		c := r.cache(a)
 		e.current.Store(c)
@@ -211,18 +221,6 @@ func (r *renewal) retryAt(failure *TokenError) time.Time {
 		pause = max(pause, min(failure.retryAt.Sub(now), maxRetryAfter))
 	}
 	return now.Add(pause)
-}
-
-func (s *Source) cache(a account) *cached {
-	c := &cached{
-		token: oauth2.Token{AccessToken: a.AccessToken, TokenType: a.TokenType, Expiry: a.Expiry},
-		due:   math.MaxInt64, expires: math.MaxInt64,
-	}
-	if !a.Expiry.IsZero() && a.Expiry.Before(time.Unix(0, math.MaxInt64)) {
-		early := min(s.opts.RefreshBefore, max(0, a.Expiry.Sub(a.Obtained)/2))
-		c.due, c.expires = a.Expiry.Add(-early).UnixNano(), a.Expiry.UnixNano()
-	}
-	return c
 }
 
 func (r *renewal) report(ctx context.Context, a account, failure *TokenError, took time.Duration) {

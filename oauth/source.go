@@ -83,7 +83,7 @@ func (s *Source) Token(ctx context.Context) (*oauth2.Token, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c := e.current.Load(); c != nil && time.Now().UnixNano() < c.due {
+	if c := e.current.Load(); c != nil && c.fresh() {
 		return &c.token, nil
 	}
 	for {
@@ -108,7 +108,7 @@ func (s *Source) join(ctx context.Context, e *entry) (*oauth2.Token, *flight, er
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now, c := time.Now(), e.current.Load()
-	if c != nil && now.UnixNano() < c.due {
+	if c != nil && c.fresh() {
 		return &c.token, nil, nil
 	}
 	var err error
@@ -264,14 +264,8 @@ type entry struct {
 	failures int // in a row
 }
 
-// cached is a token with its times in Unix nanoseconds.
-type cached struct {
-	token        oauth2.Token
-	due, expires int64
-}
-
 // flight is one try at renewal. If it ends with neither token nor error, a
-// sign-in or sign-out overtook it.
+// sign-in or sign-out overtook it, or it found nothing to do.
 type flight struct {
 	seen  string
 	epoch int

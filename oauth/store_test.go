@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/oauth2"
 
 	"github.com/appweft/appweft/oauth"
 	"github.com/appweft/appweft/upstream/upstreamtest"
@@ -206,5 +207,49 @@ func TestSignInReplacesAnUndecryptableRecord(t *testing.T) {
 		fresh := f.SignIn("editor")
 		require.NoError(t, s.SetToken(t.Context(), fresh))
 		assert.Equal(t, fresh.AccessToken, f.token(s).AccessToken)
+	})
+}
+
+func TestSignOutReachesOtherProcesses(t *testing.T) {
+	bubble(t, upstreamtest.Options{}, func(t *testing.T, f fixture) {
+		opts := oauth.Options{Store: oauth.NewMemoryStore()}
+		here, there := f.source(oauth.PerPrincipal, opts), f.source(oauth.PerPrincipal, opts)
+		aMinuteLater := func() {
+			time.Sleep(time.Minute)
+			f.token(there)
+			synctest.Wait()
+		}
+		for _, lasting := range []string{"first account", "second account"} {
+			require.NoError(t, here.SetToken(t.Context(), &oauth2.Token{AccessToken: lasting}))
+			aMinuteLater()
+			assert.Equal(t, lasting, f.token(there).AccessToken)
+		}
+		require.NoError(t, here.Forget(t.Context()))
+		aMinuteLater()
+		_, err := there.Token(t.Context())
+		require.ErrorIs(t, err, oauth.ErrReauthorize)
+	})
+}
+
+// slowStore takes a second over each load.
+type slowStore struct{ oauth.Store }
+
+func (s slowStore) Load(ctx context.Context, key string) (oauth.Record, error) {
+	time.Sleep(time.Second)
+	return s.Store.Load(ctx, key)
+}
+
+func TestALookAtTheStoreRenewsOnlyARejectedToken(t *testing.T) {
+	bubble(t, upstreamtest.Options{}, func(t *testing.T, f fixture) {
+		s := f.signedIn(oauth.Options{Store: slowStore{oauth.NewMemoryStore()}})
+		first := f.token(s)
+		for range 10 {
+			time.Sleep(2 * time.Minute)
+			assert.Same(t, first, f.token(s))
+		}
+		assert.Equal(t, 1, f.Stats().TokenRequests)
+		s.Invalidate(t.Context(), first) // during the last look
+		assert.NotEqual(t, first.AccessToken, f.token(s).AccessToken)
+		assert.Equal(t, 2, f.Stats().TokenRequests)
 	})
 }
