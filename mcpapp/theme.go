@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/appweft/appweft/internal/finding"
-	"github.com/appweft/appweft/internal/frontmatter"
+	"github.com/appweft/appweft/mcpapp/frontmatter"
 )
 
 // Theme is a compiled design. It is immutable. A nil *Theme is the default look.
@@ -38,7 +38,7 @@ func compileTheme(designMD []byte) (*Theme, error) {
 		return nil, fmt.Errorf("larger than %d bytes", maxDesignBytes)
 	}
 	var doc yaml.Node
-	err := frontmatter.Load(designMD, &doc)
+	err := frontmatter.Unmarshal(designMD, &doc)
 	if err != nil && !errors.Is(err, frontmatter.ErrMissing) {
 		return nil, err
 	}

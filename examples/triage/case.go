@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/appweft/appweft/internal/frontmatter"
+	"github.com/appweft/appweft/mcpapp/frontmatter"
 )
 
 // customerCase is the frontmatter of CUSTOMER_CASE.md. Other keys are ignored.
@@ -50,7 +50,7 @@ func readCase(path string) (*customerCase, error) {
 	var c customerCase
 	data, err := os.ReadFile(path)
 	if err == nil {
-		err = frontmatter.Load(data, &c)
+		err = frontmatter.Unmarshal(data, &c)
 	}
 	if err == nil {
 		err = c.check()

@@ -1,4 +1,8 @@
 // Package frontmatter reads the YAML that opens a Markdown file.
+//
+// Use it for an app's own settings in a file that people edit, as mcpapp does
+// for a DESIGN.md. A byte order mark, UTF-16, any line ending and blank lines
+// before the opening --- make no difference.
 package frontmatter
 
 import (
@@ -12,14 +16,15 @@ import (
 )
 
 // ErrMissing means that the file does not open with a --- line.
-var ErrMissing = errors.New("the file does not open with YAML frontmatter between --- lines")
+var ErrMissing = errors.New("frontmatter: the file does not open with YAML between --- lines")
 
-// Load decodes the frontmatter of a file into v. Line numbers, in errors and
-// in a [yaml.Node], are those of the file. Empty frontmatter leaves v alone.
-func Load(file []byte, v any) error {
+// Unmarshal decodes the frontmatter of a file into v, as [yaml.Unmarshal] does.
+// Line numbers, in errors and in a [yaml.Node], are those of the file. Empty
+// frontmatter leaves v alone.
+func Unmarshal(file []byte, v any) error {
 	text, err := textfile.Decode(file)
 	if err != nil {
-		return err
+		return fmt.Errorf("frontmatter: %w", err)
 	}
 	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	opened, end := false, 0
@@ -38,7 +43,7 @@ func Load(file []byte, v any) error {
 		end += len(line)
 	}
 	if opened {
-		return errors.New("the frontmatter has no closing --- line")
+		return errors.New("frontmatter: there is no closing --- line")
 	}
 	return ErrMissing
 }

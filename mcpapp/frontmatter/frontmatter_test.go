@@ -21,7 +21,7 @@ func TestFilesAsSaved(t *testing.T) {
 		"no final line": strings.Split(clean, "\n\n")[0],
 	} {
 		var got map[string]string
-		require.NoError(t, Load([]byte(file), &got), name)
+		require.NoError(t, Unmarshal([]byte(file), &got), name)
 		assert.Equal(t, map[string]string{"title": "Café", "note": "one\n---\n"}, got, name)
 	}
 }
@@ -33,6 +33,6 @@ func TestFaultsAreNamed(t *testing.T) {
 		"---\na: b\n":               "no closing",
 		"\n---\na: b\nc: [d]\n---":  "line 4",
 	} {
-		assert.ErrorContains(t, Load([]byte(file), new(map[string]string)), want, file)
+		assert.ErrorContains(t, Unmarshal([]byte(file), new(map[string]string)), want, file)
 	}
 }
