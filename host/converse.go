@@ -2,10 +2,8 @@ package host
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -133,6 +131,9 @@ func (c *conversation) abandon(r reply) error {
 func (c *conversation) finish(r reply) error {
 	msg := thread.Message{Role: thread.RoleAssistant, Text: r.visible}
 	c.record(c.block, false)
+	if msg.Text == "" && c.block.absent() && !c.toolData {
+		c.emit(WarningEvent{"The assistant's reply was empty."})
+	}
 	if !c.takesBlocks() || c.block.absent() {
 		return c.store(nil, msg)
 	}
@@ -191,95 +192,4 @@ func (c *conversation) record(b block, correction bool) {
 	if c.h.opts.OnParse != nil {
 		c.h.opts.OnParse(c.ctx, ParseReport{c.req.Channel, c.req.App, b.Outcome, b.Repairs, correction, b.err})
 	}
-}
-
-// generate makes one request to the model, and streams its reply unless quiet.
-// With an error, the reply is what arrived before it.
-func (c *conversation) generate(quiet bool) (r reply, err error) {
-	if err := c.ctx.Err(); err != nil {
-		return reply{block: block{err: appdata.ErrNoData}}, err
-	}
-	c.report.Requests++
-	stream := parserOf(c.app).NewStream()
-	var visible strings.Builder
-	say := func(text string) {
-		if text != "" && !quiet {
-			visible.WriteString(text)
-			c.emit(TextEvent{text})
-		}
-	}
-	var shown snapshots
-	var usage llm.Usage
-	r.Message, usage, err = llm.Collect(c.watch(func(text string) {
-		say(stream.Feed(text))
-		if quiet || !c.takesBlocks() {
-			return
-		}
-		if value := shown.next(stream, len(text)); value != nil {
-			c.partial = true
-			c.emit(c.dataEvent(&thread.Data{Value: value, Origin: thread.OriginModel}, true, ""))
-		}
-	}))
-	c.report.Usage.Add(usage)
-
-	var rest string
-	rest, r.block.Result, r.block.err = stream.Close()
-	say(rest)
-	r.visible = strings.TrimSpace(visible.String())
-	if c.app.Schema != nil {
-		r.block.Result, r.block.err = c.app.Schema.Check(r.block.Result, r.block.err)
-	}
-	return r, err
-}
-
-// watch returns the model's stream with our limits on it, and hands each piece
-// of text to onText.
-func (c *conversation) watch(onText func(string)) func(yield func(llm.Chunk, error) bool) {
-	return func(yield func(llm.Chunk, error) bool) {
-		opts := &c.h.opts
-		ctx, cancel := context.WithCancelCause(c.ctx)
-		defer cancel(nil)
-		silence := time.AfterFunc(opts.ModelTimeout, func() {
-			cancel(fmt.Errorf("host: the model was silent for %v: %w", opts.ModelTimeout, context.DeadlineExceeded))
-		})
-		defer silence.Stop()
-
-		req, size := c.req, 0 // a copy, which the model may keep
-		req.Messages = slices.Clip(req.Messages)
-		for chunk, err := range c.h.model.Stream(ctx, &req) {
-			silence.Stop() // a slow reader of events is not a silent model
-			if size += len(chunk.Text); chunk.Call != nil {
-				size += len(chunk.Call.Arguments) + callOverhead
-			}
-			if size > opts.MaxReplyBytes {
-				err = fmt.Errorf("host: the model's reply exceeds %d bytes", opts.MaxReplyBytes)
-			}
-			if err = cmp.Or(context.Cause(ctx), err); err != nil {
-				yield(llm.Chunk{}, err)
-				return
-			}
-			onText(chunk.Text)
-			if !yield(chunk, nil) {
-				return
-			}
-			silence.Reset(opts.ModelTimeout)
-		}
-		if err := context.Cause(ctx); err != nil {
-			yield(llm.Chunk{}, err)
-		}
-	}
-}
-
-// snapshots spaces out partial data. Each snapshot waits for a quarter as much
-// new text as the last had bytes, so that together they are a few times the
-// size of the data and not its square.
-type snapshots struct{ revision, wait int }
-
-func (s *snapshots) next(stream *appdata.Stream, fed int) []byte {
-	if s.wait -= fed; s.wait > 0 || stream.Revision() == s.revision {
-		return nil
-	}
-	value := stream.Snapshot()
-	s.revision, s.wait = stream.Revision(), max(len(value)/4, 128)
-	return value
 }

@@ -33,6 +33,8 @@ var (
 	ErrInvalid = errors.New("host: invalid input")
 	// ErrNoModel means that a turn needs a model, and the host has none.
 	ErrNoModel = errors.New("host: no model is configured")
+	// ErrModel means that the model did not finish a reply. It wraps the cause.
+	ErrModel = errors.New("host: the model failed")
 	// ErrNoRefresh means that no read-only call yields the app's data.
 	ErrNoRefresh = errors.New("host: the app has no read-only call to repeat")
 	// ErrClosed means that the host was closed.
@@ -56,7 +58,8 @@ type Options struct {
 	// MaxMessageBytes bounds a user's message, a view's context and an app's
 	// parameters. The default is 128 KiB.
 	MaxMessageBytes int
-	// MaxReplyBytes bounds one reply of the model. The default is 16 MiB.
+	// MaxReplyBytes bounds one reply of the model, with its reasoning and calls.
+	// The default is 16 MiB.
 	MaxReplyBytes int
 	// MaxHistoryMessages and MaxHistoryBytes bound what the model is shown of
 	// earlier turns, in which a tool's result gets at most an eighth of the

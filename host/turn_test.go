@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -402,4 +403,34 @@ func TestSilenceAndClose(t *testing.T) {
 		assert.Equal(t, "ab", messages[2].Text)
 		w.fail(w.Send(w.ctx, "p", id, "three"), host.ErrClosed)
 	})
+}
+
+// thinker holds back 100 bytes a minute, and then answers.
+type thinker struct{ minutes int }
+
+func (m thinker) Stream(context.Context, *llm.Request) iter.Seq2[llm.Chunk, error] {
+	return func(yield func(llm.Chunk, error) bool) {
+		for range m.minutes {
+			if time.Sleep(time.Minute); !yield(llm.Chunk{HeldBytes: 100}, nil) {
+				return
+			}
+		}
+		yield(llm.Chunk{Text: "Done."}, nil)
+	}
+}
+
+func TestReasoningIsNotSilenceButIsBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, thinker{9}, host.Options{MaxReplyBytes: 1000})
+		assert.Equal(t, "Done.", streamed(w.send(w.create("grid"), "Think")))
+		w = newWorld(t, thinker{11}, host.Options{MaxReplyBytes: 1000})
+		w.fail(w.Send(w.ctx, "p", w.create("grid"), "Think"), host.ErrModel)
+	})
+}
+
+func TestAnEmptyReplyIsAWarning(t *testing.T) {
+	w := newWorld(t, llmtest.Script(say(" "), say(block(modelGrid))), host.Options{})
+	id := w.create("grid")
+	assert.Contains(t, last[host.WarningEvent](t, w.send(id, "Hello")).Message, "empty")
+	assert.Empty(t, only[host.WarningEvent](w.send(id, "Only data")))
 }

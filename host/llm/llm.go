@@ -106,6 +106,10 @@ type Chunk struct {
 	Text string
 	// Call is one whole tool call. A call that was cut off is never yielded.
 	Call *Call
+	// HeldBytes is how much more has arrived that is not yielded as text:
+	// reasoning, and pieces of calls. It tells a host that the model is not
+	// silent, and counts against the host's limit on a reply.
+	HeldBytes int
 	// Usage is added to that of the reply's other chunks.
 	Usage Usage
 	// State is whatever the provider needs back beside this reply's tool

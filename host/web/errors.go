@@ -72,6 +72,7 @@ var causes = []struct {
 	{gateway.ErrDeclined, http.StatusForbidden, "declined"},
 	{gateway.ErrRejected, http.StatusUnprocessableEntity, "rejected"},
 	{context.DeadlineExceeded, http.StatusGatewayTimeout, "timeout"},
+	{host.ErrModel, http.StatusBadGateway, "model_failed"},
 }
 
 // explain says what a browser may know of an error that ended work under ctx,
@@ -112,9 +113,10 @@ func (h *Handler) conceal(ctx context.Context, err error) *problem {
 
 // plainly replaces the texts that mean nothing to a user.
 var plainly = map[string]string{
-	"closed":  errClosed.Message,
-	"timeout": "The model or a server took too long to answer.",
-	"busy":    "Another turn has the thread.",
+	"closed":       errClosed.Message,
+	"timeout":      "The model or a server took too long to answer.",
+	"busy":         "Another turn has the thread.",
+	"model_failed": "The model could not be reached, or refused the request.",
 }
 
 // sentence turns "thread: not found" into "Not found."

@@ -140,8 +140,8 @@ func TestStopAndCloseKeepWhatWasSaid(t *testing.T) {
 
 func TestAFailureIsLoggedAndNotQuoted(t *testing.T) {
 	for name, model := range map[string]llm.Model{
-		"error": llmtest.Script(llmtest.Reply{Err: errors.New("bad key sk-123")}),
-		"panic": llmtest.Func(func(*llm.Request) llmtest.Reply { panic("bad key sk-123") }),
+		"model_failed": llmtest.Script(llmtest.Reply{Err: errors.New("bad key sk-123")}),
+		"internal":     llmtest.Func(func(*llm.Request) llmtest.Reply { panic("bad key sk-123") }),
 	} {
 		var log strings.Builder
 		s := newSite(t, model, &web.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
@@ -150,7 +150,7 @@ func TestAFailureIsLoggedAndNotQuoted(t *testing.T) {
 		events.next()
 		s.ok("POST "+thread+"/messages", `{"text":"Hello"}`)
 		end := events.untilIdle()
-		assert.Equal(t, "internal", end.Error.Code, name)
+		assert.Equal(t, name, end.Error.Code)
 		assert.NotContains(t, end.raw, "sk-123", name)
 		assert.Contains(t, log.String(), "sk-123", name)
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"embed"
 	"log"
+	"log/slog"
 	"net/http"
 	"os"
 
@@ -44,7 +45,7 @@ func run(ctx context.Context, mcpURL, addr string) error {
 		return err
 	}
 	defer h.Close()
-	page, err := web.New(h, nil)
+	page, err := web.New(h, &web.Options{Logger: slog.Default()})
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"iter"
 	"strings"
 
@@ -65,7 +64,7 @@ func (m *Model) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chun
 		}
 		var r reply
 		for event := range stream.All() {
-			if text := r.add(&event); text != "" && !yield(llm.Chunk{Text: text}, nil) {
+			if text, held := r.add(&event); len(text)+held > 0 && !yield(llm.Chunk{Text: text, HeldBytes: held}, nil) {
 				return
 			}
 		}
@@ -91,7 +90,7 @@ func reword(err error) error {
 	}
 	refused, ok := errors.AsType[*anthropic.Error](err)
 	if !ok || refused.Response == nil {
-		return fmt.Errorf("anthropicmsg: %w", err)
+		return provider.Failure("anthropicmsg", err)
 	}
 	var body struct {
 		Error struct{ Type, Message string }

@@ -40,8 +40,8 @@ type reply struct {
 	fresh, cacheWrite, cacheRead, output int64 // tokens, as running totals
 }
 
-// add takes in an event, and returns its visible text.
-func (r *reply) add(event *anthropic.MessageStreamEventUnion) (text string) {
+// add takes in an event, and returns its visible text and the size of the rest.
+func (r *reply) add(event *anthropic.MessageStreamEventUnion) (text string, held int) {
 	switch event.Type {
 	case "message_start":
 		u := &event.Message.Usage
@@ -53,7 +53,7 @@ func (r *reply) add(event *anthropic.MessageStreamEventUnion) (text string) {
 	case "content_block_start":
 		c := &event.ContentBlock
 		r.blocks = append(r.blocks, block{c.Type, []byte(c.Text + c.Thinking + c.Data), c.Signature, c.ID, c.Name, c.JSON.Input.Raw()})
-		return c.Text
+		return c.Text, 1 + len(c.Thinking) + len(c.Data) + len(c.Signature) + len(c.ID) + len(c.Name) + len(c.JSON.Input.Raw())
 	case "content_block_delta":
 		d := &event.Delta
 		if event.Index >= 0 && event.Index < int64(len(r.blocks)) {
@@ -61,9 +61,9 @@ func (r *reply) add(event *anthropic.MessageStreamEventUnion) (text string) {
 			b.Body = append(b.Body, d.Text+d.Thinking+d.PartialJSON...)
 			b.Signature += d.Signature
 		}
-		return d.Text
+		return d.Text, len(d.Thinking) + len(d.PartialJSON) + len(d.Signature)
 	}
-	return ""
+	return "", 0
 }
 
 func (r *reply) count(fresh, cacheWrite, cacheRead, output int64) {

@@ -11,7 +11,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"iter"
 
 	"github.com/openai/openai-go/v3"
@@ -60,7 +59,7 @@ func (m *Model) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chun
 		}
 		var r reply
 		for stream.Next() {
-			if text := r.add(stream.Current()); text != "" && !yield(llm.Chunk{Text: text}, nil) {
+			if text, held := r.add(stream.Current()); len(text)+held > 0 && !yield(llm.Chunk{Text: text, HeldBytes: held}, nil) {
 				return
 			}
 		}
@@ -83,7 +82,7 @@ func requestError(err error) error {
 	if refused, ok := errors.AsType[*openai.Error](err); ok && refused.Response != nil {
 		return provider.Refusal("openaichat", err, refused.Response, cmp.Or(refused.Code, refused.Type), refused.Message)
 	}
-	return fmt.Errorf("openaichat: %w", err)
+	return provider.Failure("openaichat", err)
 }
 
 func (m *Model) params(req *llm.Request) openai.ChatCompletionNewParams {

@@ -131,6 +131,16 @@ func TestReasoningGoesBackUnseen(t *testing.T) {
 	assert.Contains(t, server.Bodies()[1], `"reasoning_content":"Let me look."`)
 }
 
+func TestReasoningIsASignOfLife(t *testing.T) {
+	server := providertest.Serve(t, providertest.Events(delta(`"reasoning_content":"Hm."`), delta(`"reasoning":"Well."`), finish("stop")))
+	var held []int
+	for chunk, err := range newModel(t, server.URL, nil).Stream(t.Context(), providertest.Ask()) {
+		require.NoError(t, err)
+		held = append(held, chunk.HeldBytes)
+	}
+	assert.Equal(t, []int{3, 5, 0}, held)
+}
+
 func TestNewNeedsAName(t *testing.T) {
 	_, err := openaichat.New(openai.NewClient(), "", nil)
 	assert.ErrorContains(t, err, "name")

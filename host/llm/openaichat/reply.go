@@ -26,8 +26,8 @@ type reply struct {
 	finish    string
 }
 
-// add takes in a chunk, and returns its text.
-func (r *reply) add(chunk openai.ChatCompletionChunk) (text string) {
+// add takes in a chunk, and returns its text and the size of the rest.
+func (r *reply) add(chunk openai.ChatCompletionChunk) (text string, held int) {
 	if chunk.JSON.Usage.Valid() { // a running total, where it comes more than once
 		r.usage = llm.Usage{InputTokens: int(chunk.Usage.PromptTokens), OutputTokens: int(chunk.Usage.CompletionTokens)}
 	}
@@ -39,14 +39,19 @@ func (r *reply) add(chunk openai.ChatCompletionChunk) (text string) {
 		text += choice.Delta.Content + choice.Delta.Refusal
 		for _, piece := range choice.Delta.ToolCalls {
 			r.addCall(piece)
+			held += 1 + len(piece.ID) + len(piece.Function.Name) + len(piece.Function.Arguments)
 		}
-		if field, ok := choice.Delta.JSON.ExtraFields[reasoningField]; ok {
+		// Servers differ in what they call reasoning; Ollama's is "reasoning".
+		for _, name := range []string{reasoningField, "reasoning"} {
 			var thought string
-			_ = json.Unmarshal([]byte(field.Raw()), &thought) // anything else is not reasoning
-			r.reasoning.WriteString(thought)
+			if field, ok := choice.Delta.JSON.ExtraFields[name]; ok && json.Unmarshal([]byte(field.Raw()), &thought) == nil {
+				if held += len(thought); name == reasoningField {
+					r.reasoning.WriteString(thought)
+				}
+			}
 		}
 	}
-	return text
+	return text, held
 }
 
 func (r *reply) addCall(piece openai.ChatCompletionChunkChoiceDeltaToolCall) {

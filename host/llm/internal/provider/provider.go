@@ -5,9 +5,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/appweft/appweft/host/llm"
@@ -68,6 +71,16 @@ func Interrupted(ctx context.Context, cause error) error {
 		return fmt.Errorf("%w: %w", llm.ErrInterrupted, cause)
 	}
 	return llm.ErrInterrupted
+}
+
+// Failure words the error of a request that got no answer, without the URL,
+// which may hold a key.
+func Failure(adapter string, cause error) error {
+	text := cause.Error()
+	if request, ok := errors.AsType[*url.Error](cause); ok {
+		text = strings.Replace(text, request.Error(), request.Err.Error(), 1)
+	}
+	return &refusal{adapter + ": " + text, cause, 0}
 }
 
 // Refusal words an SDK's error for logs and users. The provider's message is

@@ -96,6 +96,23 @@ func (a Adapter) Test(t *testing.T) {
 	t.Run("cut at each event", a.testCuts)
 	t.Run("refused", a.testRefusals)
 	t.Run("left early", a.testLeaving)
+	t.Run("unreachable", a.testUnreachable)
+	t.Run("signs of life", a.testSignsOfLife)
+}
+
+func (a Adapter) testUnreachable(t *testing.T) {
+	server := Serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	_, _, err := llm.Collect(a.New(t, server.URL+"/secret/").Stream(t.Context(), Ask()))
+	require.Error(t, err)
+	assert.NotContains(t, err.Error(), "secret")
+}
+
+func (a Adapter) testSignsOfLife(t *testing.T) {
+	held := 0
+	for chunk := range a.New(t, Serve(t, Events(a.Reply[:a.Whole-1]...)).URL).Stream(t.Context(), Ask()) {
+		held += chunk.HeldBytes
+	}
+	assert.GreaterOrEqual(t, held, len(`{"id":7}`), "a call counts before it is whole")
 }
 
 func (a Adapter) testCuts(t *testing.T) {
