@@ -42,6 +42,11 @@ func (h *Host) Open(ctx context.Context, principal string, target Target) (*thre
 	if err != nil {
 		return nil, err
 	}
+	unlock, err := h.opening.Lock(ctx, [2]string{principal, want.Channel})
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	threads, err := h.threads.List(ctx, principal, thread.Filter{Channel: want.Channel, App: want.App})
 	if err != nil {
 		return nil, err

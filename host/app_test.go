@@ -1,9 +1,13 @@
 package host_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
@@ -40,6 +44,48 @@ func TestLaunchNeedsNoModel(t *testing.T) {
 	data = last[host.DataEvent](t, w.run(w.Start(w.ctx, "p", failing.ID)))
 	assert.Contains(t, data.Problem, "board failed")
 	assert.Contains(t, string(data.Result), `"isError":true`)
+}
+
+func TestOnlyTheUserRepeatsALaunchThatMayHaveWritten(t *testing.T) {
+	w := newWorld(t, nil, host.Options{})
+	failing, err := w.Create(w.ctx, "p", host.Target{Channel: "crm", App: "imported", Params: json.RawMessage(`{"id":"fail"}`)})
+	require.NoError(t, err)
+	start := func(answer gateway.Answer) string {
+		events, _ := w.drain(w.Start(w.ctx, "p", failing.ID), answer)
+		return last[host.QuestionEvent](t, events).Message
+	}
+	no := gateway.Answer{Decision: gateway.Decline}
+	start(no)
+	assert.NotContains(t, start(gateway.Answer{Decision: gateway.Accept, Remember: true}), "again")
+	assert.Contains(t, start(no), "again")
+	assert.Len(t, w.crm.log(), 1)
+	start(yes)
+	assert.Len(t, w.crm.log(), 2)
+}
+
+// slowList is a store whose lists are out of date when they arrive.
+type slowList struct{ thread.Store }
+
+func (s slowList) List(ctx context.Context, principal string) ([]thread.Record, error) {
+	defer time.Sleep(time.Second)
+	return s.Store.List(ctx, principal)
+}
+
+func TestOpeningTwiceAtOnceMakesOneThread(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, nil, host.Options{Store: slowList{thread.NewMemoryStore()}})
+		var wg sync.WaitGroup
+		for range 3 {
+			wg.Go(func() {
+				_, err := w.Open(w.ctx, "p", host.Target{Channel: "crm"})
+				assert.NoError(t, err)
+			})
+		}
+		wg.Wait()
+		threads, err := w.Threads().List(w.ctx, "p", thread.Filter{})
+		require.NoError(t, err)
+		assert.Len(t, threads, 1)
+	})
 }
 
 func TestRefreshNeverRepeatsAWrite(t *testing.T) {

@@ -131,7 +131,7 @@ func (c *conversation) abandon(r reply) error {
 func (c *conversation) finish(r reply) error {
 	msg := thread.Message{Role: thread.RoleAssistant, Text: r.visible}
 	c.record(c.block, false)
-	if msg.Text == "" && c.block.absent() && !c.toolData {
+	if msg.Text == "" && len(r.Calls) == 0 && c.block.absent() && !c.toolData {
 		c.emit(WarningEvent{"The assistant's reply was empty."})
 	}
 	if !c.takesBlocks() || c.block.absent() {

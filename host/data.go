@@ -2,9 +2,7 @@ package host
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -15,103 +13,6 @@ import (
 	"github.com/appweft/appweft/host/thread"
 	"github.com/appweft/appweft/internal/wire"
 )
-
-// Refresh repeats the call that returned the app's data, or else calls the
-// app's own tool, with no model. It makes only a call that is marked
-// read-only, and otherwise fails with [ErrNoRefresh].
-func (h *Host) Refresh(ctx context.Context, principal, id string) Turn {
-	return h.newTurn(ctx, principal, id, (*turn).refresh)
-}
-
-func (t *turn) refresh() error {
-	if err := t.lock(); err != nil {
-		return err
-	}
-	err := ErrNoRefresh
-	if data := t.thread.Data; data != nil && data.Call != nil {
-		caller := gateway.Model
-		if isOwnTool(t.app, data.Call.Tool) {
-			caller = gateway.Host
-		}
-		err = t.fill(caller, *data.Call, true)
-	}
-	if ownTool(t.app) != nil && (errors.Is(err, ErrNoRefresh) || errors.Is(err, gateway.ErrNotReadOnly)) {
-		err = t.launch(true)
-	}
-	if errors.Is(err, gateway.ErrNotReadOnly) {
-		return fmt.Errorf("%w: %w", ErrNoRefresh, err)
-	}
-	return err
-}
-
-// ownTool returns the tool that fills an app with no model, or nil.
-func ownTool(app *channel.Resolved) *channel.ToolCall {
-	if app.View.Tool != nil {
-		return app.View.Tool
-	}
-	return app.App.DataTool
-}
-
-func isOwnTool(app *channel.Resolved, tool thread.Tool) bool {
-	own := ownTool(app)
-	return own != nil && tool == thread.Tool{Server: own.Server, Name: own.Name}
-}
-
-// describeOwnTool returns the server's description of the app's own tool.
-func (t *turn) describeOwnTool() (*gateway.Tool, error) {
-	tools, err := t.h.gateway.Tools(t.ctx, t.scope(gateway.Host))
-	if err != nil {
-		return nil, err
-	}
-	if len(tools) == 0 {
-		own := ownTool(t.app)
-		return nil, fmt.Errorf("%w: app %q needs the tool %q of %s", gateway.ErrNotAllowed, t.thread.App, own.Name, own.Server)
-	}
-	return tools[0], nil
-}
-
-// launch calls the app's own tool with the manifest's arguments, and over them
-// those of the thread's parameters that the tool declares.
-func (t *turn) launch(readOnly bool) error {
-	tool, err := t.describeOwnTool()
-	if err != nil {
-		return err
-	}
-	arguments := map[string]any{}
-	for name, value := range ownTool(t.app).Arguments {
-		arguments[name] = value
-	}
-	declared := members(members(tool.InputSchema)["properties"])
-	for name, value := range members(t.thread.Params) {
-		if declared[name] != nil {
-			arguments[name] = value
-		}
-	}
-	encoded, err := json.Marshal(arguments)
-	if err != nil {
-		return fmt.Errorf("host: the arguments of app %q: %w", t.thread.App, err)
-	}
-	return t.fill(gateway.Host, thread.Call{Tool: idOf(tool), Arguments: encoded}, readOnly)
-}
-
-// fill makes a call whose only purpose is to give the app its data.
-func (t *turn) fill(caller gateway.Caller, call thread.Call, readOnly bool) error {
-	res, err := t.call(caller, call, readOnly)
-	if err != nil {
-		return err
-	}
-	if err = t.misfit(res); err == nil {
-		return t.store(toolData(call, res))
-	}
-	problem, _ := clip(err.Error(), 1000)
-	data := t.thread.Data
-	if data == nil && res.IsError {
-		data = toolData(call, res) // a view learns of a failure from isError
-		data.Value = nil
-	}
-	t.emit(t.dataEvent(data, false, problem))
-	return nil
-}
 
 // misfit says why a result is not data for the app. A server's view takes the
 // results of the tools that name it; any other takes what passes its schema.

@@ -94,6 +94,7 @@ func newWorld(t *testing.T, model llm.Model, opts host.Options) *world {
 			{"id":"grid","name":"Grid","icon":"📋","opens":"card","intake":{"category":"data-grid","question":"Filter by name or tag.","skipLabel":"All"}},
 			{"id":"card","name":"Card","icon":"📋","type":"detail-card"},
 			{"id":"fed","name":"Fed","icon":"📋","type":"data-grid","dataTool":"crm/list"},
+			{"id":"imported","name":"Imported","icon":"📋","tool":"crm/import"},
 			{"id":"board","name":"Board","icon":"📋","tool":"crm/board"},
 			{"id":"plain","name":"Plain","icon":"📋","type":"data-grid","file":"plain","postMessage":true,"viewTools":["search","delete","poll"]}]}`)},
 	}, nil)

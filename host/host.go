@@ -21,6 +21,7 @@ import (
 	"github.com/appweft/appweft/host/gateway"
 	"github.com/appweft/appweft/host/llm"
 	"github.com/appweft/appweft/host/thread"
+	"github.com/appweft/appweft/internal/keyed"
 )
 
 // Errors that callers branch on. Those of packages thread, gateway, intake and
@@ -141,6 +142,7 @@ type Host struct {
 	gateway   *gateway.Gateway
 	tally     *appdata.Tally
 	questions questions
+	opening   keyed.Mutex // by principal and channel
 
 	closed context.Context
 	close  context.CancelFunc

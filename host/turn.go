@@ -14,8 +14,8 @@ import (
 )
 
 // Send stores the user's message and has the model answer it. A thread's first
-// message is the answer to its app's intake. The first event acknowledges the
-// message; if an error comes instead, it was refused.
+// message is the answer to its app's intake. Any event means that the message
+// is stored; if an error comes first, it was refused.
 //
 // Turns on one thread wait for each other, in every process that shares the Store.
 func (h *Host) Send(ctx context.Context, principal, id, text string) Turn {

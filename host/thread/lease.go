@@ -50,7 +50,7 @@ func (m *Manager) lock(ctx context.Context, principal, id string, patience time.
 	}
 	waiting, stop := context.WithTimeoutCause(ctx, patience, ErrBusy)
 	defer stop()
-	leave, err := m.queues.enter(waiting, [2]string{principal, id})
+	leave, err := m.queues.Lock(waiting, [2]string{principal, id})
 	if err != nil {
 		return nil, err
 	}
@@ -204,51 +204,4 @@ func (l *Lease) commit(withinQuota bool, edit func(*head) (payload, error)) erro
 		return ErrLeaseLost
 	}
 	return err
-}
-
-// queues lines up this process's callers for each thread, so that they take
-// their turns in order and without polling the Store.
-type queues struct {
-	mu    sync.Mutex
-	byKey map[[2]string]*queue
-}
-
-type queue struct {
-	front   chan struct{}
-	members int
-}
-
-func (qs *queues) enter(ctx context.Context, key [2]string) (leave func(), err error) {
-	qs.mu.Lock()
-	q := qs.byKey[key]
-	if q == nil {
-		if qs.byKey == nil {
-			qs.byKey = map[[2]string]*queue{}
-		}
-		q = &queue{front: make(chan struct{}, 1)}
-		qs.byKey[key] = q
-	}
-	q.members++
-	qs.mu.Unlock()
-
-	exit := func() {
-		qs.mu.Lock()
-		defer qs.mu.Unlock()
-		if q.members--; q.members == 0 {
-			delete(qs.byKey, key)
-		}
-	}
-	leave = func() { <-q.front; exit() }
-	select {
-	case q.front <- struct{}{}: // a free thread is taken even if the wait is over
-		return leave, nil
-	default:
-	}
-	select {
-	case q.front <- struct{}{}:
-		return leave, nil
-	case <-ctx.Done():
-		exit()
-		return nil, context.Cause(ctx)
-	}
 }

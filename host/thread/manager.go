@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/appweft/appweft/internal/keyed"
 	"github.com/appweft/appweft/ratelimit"
 )
 
@@ -74,7 +75,7 @@ type Manager struct {
 	store   Store
 	opts    Options
 	creates *ratelimit.Limiter // nil when there is no limit
-	queues  queues
+	queues  keyed.Mutex        // so that this process's turns on a thread wait without polling
 	stop    context.CancelFunc
 	wg      sync.WaitGroup
 }
@@ -138,7 +139,9 @@ func newHead(t Thread) (*head, error) {
 		return nil, fmt.Errorf("%w: a thread needs a channel", ErrInvalid)
 	}
 	t.ID, t.Length, t.Bytes, t.Busy, t.Data = strings.ToLower(rand.Text()), 0, 0, false, nil
-	return &head{Version: formatVersion, Thread: t}, nil
+	h := &head{Version: formatVersion, Thread: t}
+	_, err := h.chosenBytes()
+	return h, err
 }
 
 func (m *Manager) permitCreate(ctx context.Context, principal string) error {
@@ -238,10 +241,19 @@ func (m *Manager) Messages(ctx context.Context, t *Thread, from, to int) ([]Mess
 // another writer gets in first, edit is called again on the newer settings.
 func (m *Manager) Update(ctx context.Context, principal, id string, edit func(*Settings)) error {
 	return m.update(ctx, principal, id, func(h *head) error {
+		before, _ := h.chosenBytes()
 		edit(&h.Thread.Settings)
-		return m.write(ctx, h, payload{}, false)
+		after, err := h.chosenBytes()
+		if err != nil {
+			return err
+		}
+		return m.write(ctx, h, payload{}, after > max(before, freeSettingsBytes))
 	})
 }
+
+// freeSettingsBytes is how far settings may grow when the quota is used up, so
+// that a running turn can still note a title or an allowed tool.
+const freeSettingsBytes = 4 << 10
 
 // Archive takes a thread out of the active list. It loses nothing, and the
 // next write to it restores it.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -250,6 +251,40 @@ func TestExportRoundTrip(t *testing.T) {
 	none, err := m.List(ctx, "r", thread.Filter{Archived: true})
 	require.NoError(t, err)
 	assert.Empty(t, none)
+}
+
+func TestAnImportOfTinyElementsTakesLittleMemory(t *testing.T) {
+	m := manager(t, thread.NewMemoryStore(), &thread.Options{MaxBytes: 1 << 20})
+	many := func(element string) string { return strings.Repeat(element+",", 1<<20/len(element)) + element }
+	for file, want := range map[string]error{
+		`{"version":1,"thread":{"channel":"c"},"messages":[` + many(`{}`) + `]}`:                           thread.ErrInvalid,
+		`{"version":1,"thread":{"channel":"c"},"messages":[` + many(`{"role":"user"}`) + `]}`:              thread.ErrQuota,
+		`{"version":1,"thread":{"channel":"c"},"messages":[{"role":"user","calls":[` + many(`{}`) + `]}]}`: thread.ErrInvalid,
+		`{"version":1,"thread":{"channel":"c","allowed":[` + many(`{}`) + `]},"messages":null}`:            nil,
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := m.Import(t.Context(), strings.NewReader(file), "p")
+		runtime.ReadMemStats(&after)
+		require.ErrorIs(t, err, want)
+		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(50<<20), "%.80s", file)
+	}
+}
+
+func TestSettingsNeitherJamAThreadNorPassTheQuota(t *testing.T) {
+	m := manager(t, thread.NewMemoryStore(), &thread.Options{MaxBytes: 300 << 10})
+	id, other := create(t, m, "p", "crm"), create(t, m, "p", "crm")
+	set := func(id string, size int) error {
+		return m.Update(t.Context(), "p", id, func(s *thread.Settings) { s.ViewContext = strings.Repeat("x", size) })
+	}
+	size := 256 << 10
+	for ; errors.Is(set(id, size), thread.ErrInvalid); size -= 20 {
+	}
+	require.NoError(t, say(t, m, id, nil, user("The largest settings leave room for a lease.")))
+
+	require.ErrorIs(t, set(other, 100<<10), thread.ErrQuota)
+	require.NoError(t, set(id, 0))
+	require.NoError(t, set(other, 100<<10))
 }
 
 func TestNewerFormatIsLeftAlone(t *testing.T) {

@@ -15,7 +15,12 @@ import (
 const formatVersion = 1
 
 // maxHeadBytes bounds what every listing has to read for each thread.
-const maxHeadBytes = 256 << 10
+// The parts that callers set get all of it but headRoom, so that a head which was
+// accepted can always take a lease.
+const (
+	maxHeadBytes = 256 << 10
+	headRoom     = 1 << 10
+)
 
 // head is a thread without its data and messages: the content of Record.Head.
 type head struct {
@@ -37,6 +42,17 @@ func (h *head) thread(data *Data) *Thread {
 	t := h.Thread
 	t.Bytes, t.Busy, t.Data = h.bytes, h.busy(), data
 	return &t
+}
+
+// chosenBytes returns the size of the parts of the head that callers set, or an
+// error if they are too large.
+func (h *head) chosenBytes() (int, error) {
+	t := &h.Thread
+	encoded, err := marshal([]any{t.Channel, t.App, t.Params, t.Settings})
+	if len(encoded) > maxHeadBytes-headRoom {
+		err = fmt.Errorf("%w: parameters and settings exceed %d bytes", ErrInvalid, maxHeadBytes-headRoom)
+	}
+	return len(encoded), err
 }
 
 // payload is what a write carries besides the head.
@@ -90,9 +106,6 @@ func (h *head) setData(data Data) ([]byte, error) {
 // record returns the record that follows the one that h was read from.
 func (h *head) record(p payload) (Record, error) {
 	encoded, err := marshal(h)
-	if len(encoded) > maxHeadBytes {
-		err = fmt.Errorf("%w: parameters and settings exceed %d bytes", ErrInvalid, maxHeadBytes)
-	}
 	return Record{
 		Principal: h.Thread.Principal,
 		ID:        h.Thread.ID,

@@ -62,6 +62,9 @@ type Settings struct {
 	Title string `json:"title,omitempty"`
 	// Allowed lists the tools that need no more confirmation in this thread.
 	Allowed []Tool `json:"allowed,omitempty"`
+	// Launched notes that the app's own tool, which may write, was called to
+	// open it. A host calls it again only if the user agrees.
+	Launched bool `json:"launched,omitempty"`
 	// ViewContext is what the view last asked the model to know.
 	ViewContext string `json:"viewContext,omitempty"`
 }

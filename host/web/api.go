@@ -91,8 +91,8 @@ func writeJSON(w io.Writer, v any) error {
 func withBody[T any](h *Handler, serve func(*request, T) (any, error)) endpoint {
 	return func(r *request) (any, error) {
 		text, err := io.ReadAll(http.MaxBytesReader(r.w, r.Body, int64(h.opts.MaxBodyBytes)))
-		if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-			return nil, &problem{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("The request is larger than %d bytes.", tooLarge.Limit)}
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			return nil, err
 		}
 		var body T
 		dec := json.NewDecoder(bytes.NewReader(text))
@@ -301,7 +301,7 @@ func (h *Handler) importThreads(r *request) (any, error) {
 		return nil, err
 	}
 	defer leave()
-	return h.host.Threads().Import(r.ctx, r.Body, r.who)
+	return h.host.Threads().Import(r.ctx, http.MaxBytesReader(r.w, r.Body, int64(h.opts.MaxImportBytes)), r.who)
 }
 
 func (r *request) key() key { return key{r.who, r.id} }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math"
 	"net/http"
@@ -80,6 +81,9 @@ var causes = []struct {
 func (h *Handler) explain(ctx context.Context, err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
+	}
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return &problem{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("The request is larger than %d bytes.", tooLarge.Limit)}
 	}
 	if ctx.Err() != nil && !errors.Is(err, gateway.ErrOutcomeUnknown) {
 		return errStopped

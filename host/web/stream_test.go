@@ -21,6 +21,7 @@ import (
 
 	"github.com/appweft/appweft/host/llm"
 	"github.com/appweft/appweft/host/llm/llmtest"
+	"github.com/appweft/appweft/host/thread"
 	"github.com/appweft/appweft/host/web"
 )
 
@@ -275,4 +276,14 @@ func TestStreamsEndWithTheServer(t *testing.T) {
 		res.Body.Close()
 		server.Close()
 	}
+}
+
+func TestAMessageIsAcknowledgedByItselfAfterACrash(t *testing.T) {
+	s := newSite(t, llmtest.Script(llmtest.Say("Hello.")), nil)
+	route := s.newThread()
+	lease, err := s.host.Threads().Lock(t.Context(), web.LocalPrincipal, path.Base(route))
+	require.NoError(t, err)
+	_, err = lease.Append(nil, thread.Message{Role: thread.RoleAssistant, Calls: []thread.Call{{ID: "open"}}})
+	require.NoError(t, errors.Join(err, lease.Release()))
+	assert.Contains(t, s.ok("POST "+route+"/messages", `{"text":"Still there?"}`), "Still there?")
 }

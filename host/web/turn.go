@@ -10,6 +10,7 @@ import (
 
 	"github.com/appweft/appweft/host"
 	"github.com/appweft/appweft/host/gateway"
+	"github.com/appweft/appweft/host/thread"
 )
 
 // renderInterval is the shortest time between two renderings of a reply that is
@@ -139,7 +140,9 @@ func (t *turn) run(events host.Turn) (err error) {
 		if err != nil {
 			return err
 		}
-		if t.relay(event); t.caller != nil {
+		// The results of calls that a dead process left open precede the message.
+		msg, _ := event.(host.MessageEvent)
+		if t.relay(event); t.caller != nil && msg.Role != thread.RoleTool {
 			t.tell(outcome{reply: reply{event.Kind(): event}})
 		}
 	}

@@ -49,9 +49,11 @@ type Options struct {
 	// MessageLog gives the page a log of the messages between view and host.
 	MessageLog bool
 
-	// MaxBodyBytes bounds a request. The default is 4 MiB. An import is bounded
-	// by the threads' quota instead.
+	// MaxBodyBytes bounds a request. The default is 4 MiB.
 	MaxBodyBytes int
+	// MaxImportBytes bounds a file of threads instead, which is held in memory
+	// several times over. The default is 64 MiB.
+	MaxImportBytes int
 	// MaxStreams bounds a principal's open event streams. The default is 1,024.
 	MaxStreams int
 	// MaxTurns bounds a principal's running turns, views' calls included. The
@@ -79,10 +81,11 @@ func New(h *host.Host, opts *Options) (*Handler, error) {
 		return nil, errors.New("web: the host is nil")
 	}
 	o := *cmp.Or(opts, &Options{})
-	if min(o.MaxBodyBytes, o.MaxStreams, o.MaxTurns) < 0 {
-		return nil, errors.New("web: Options.MaxBodyBytes, MaxStreams and MaxTurns must not be negative")
+	if min(o.MaxBodyBytes, o.MaxImportBytes, o.MaxStreams, o.MaxTurns) < 0 {
+		return nil, errors.New("web: Options.MaxBodyBytes, MaxImportBytes, MaxStreams and MaxTurns must not be negative")
 	}
-	o.MaxBodyBytes, o.MaxStreams, o.MaxTurns = cmp.Or(o.MaxBodyBytes, 4<<20), cmp.Or(o.MaxStreams, 1024), cmp.Or(o.MaxTurns, 64)
+	o.MaxBodyBytes, o.MaxImportBytes = cmp.Or(o.MaxBodyBytes, 4<<20), cmp.Or(o.MaxImportBytes, 64<<20)
+	o.MaxStreams, o.MaxTurns = cmp.Or(o.MaxStreams, 1024), cmp.Or(o.MaxTurns, 64)
 	o.Title, o.Logger = cmp.Or(o.Title, "Workspace"), cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 
 	handler := &Handler{host: h, opts: o, hub: newHub()}

@@ -198,6 +198,13 @@ func TestBadRequests(t *testing.T) {
 	assert.NotEmpty(t, w.Header().Get("Retry-After"))
 }
 
+func TestImportHasItsOwnLimit(t *testing.T) {
+	const file = `{"version":1,"thread":{"channel":"crm"}}`
+	s := newSite(t, nil, &web.Options{MaxBodyBytes: 1, MaxImportBytes: len(file)})
+	s.ok("POST /api/import", file)
+	assert.Equal(t, http.StatusRequestEntityTooLarge, s.do("POST /api/import", file+"\n").Code)
+}
+
 func TestRenameArchiveExportImport(t *testing.T) {
 	s := newSite(t, nil, &web.Options{Principal: byHeader})
 	thread := s.newThread()
