@@ -27,12 +27,43 @@ type page struct {
 
 type object map[string]json.RawMessage
 
-// asObject returns nil for anything but an object.
-func asObject(value json.RawMessage) (o object) {
-	if json.Unmarshal(value, &o) != nil {
+// asObject takes valid JSON, and returns nil for anything but an object.
+func asObject(value json.RawMessage) object {
+	if !bytes.HasPrefix(value, []byte("{")) {
 		return nil
 	}
+	o := object{}
+	for member := range slices.Chunk(split(value), 2) {
+		name, _ := scalar(member[0])
+		o[name] = member[1]
+	}
 	return o
+}
+
+// split returns the items of a valid array, or the names and values of a valid
+// object in turn. For that, encoding/json would check and copy it all again.
+func split(value json.RawMessage) (parts []json.RawMessage) {
+	for i, start, depth := 1, 1, 0; i < len(value); i++ {
+		switch c := value[i]; {
+		case c == '"':
+			for i++; value[i] != '"'; i++ {
+				if value[i] == '\\' {
+					i++
+				}
+			}
+		case c == '{' || c == '[':
+			depth++
+		case c != ',' && c != ':' && c != '}' && c != ']':
+		case depth == 0:
+			if part := bytes.TrimSpace(value[start:i]); len(part) > 0 {
+				parts = append(parts, part)
+			}
+			start = i + 1
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return parts
 }
 
 // find returns the value at a dotted path, or nil.
@@ -58,10 +89,10 @@ func isBlank(value json.RawMessage) bool {
 }
 
 func (p *page) parse(body []byte) error {
-	p.body = bytes.TrimSpace(body)
-	if p.root = asObject(p.body); p.root == nil && !json.Valid(p.body) {
+	if p.body = bytes.TrimSpace(body); !json.Valid(p.body) {
 		return fmt.Errorf("%w: the body is not JSON (Content-Type %q)", ErrPageShape, p.header.Get("Content-Type"))
 	}
+	p.root = asObject(p.body)
 	return nil
 }
 

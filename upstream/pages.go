@@ -153,7 +153,7 @@ func (w *walk) fetch(ctx context.Context) (*page, error) {
 	if w.pages++; w.pages > w.opts.MaxPages {
 		return nil, fmt.Errorf("upstream: the list goes on past MaxPages, %d", w.opts.MaxPages)
 	}
-	w.repeats("position", w.at)
+	w.repeats(w.at, nil)
 	req, err := w.request(ctx)
 	if err != nil {
 		return nil, err
@@ -221,11 +221,11 @@ func (w *walk) next(p *page) (position, error) {
 	}
 	next, err := w.paging.next(p)
 	// Equal items are no loop if the server itself says that it has moved on.
-	content := position{query: p.items}
+	var lead position
 	if p.led {
-		content = position{next.url, append(bytes.Clone(next.query), p.items...)}
+		lead = next
 	}
-	if p.count > 0 && w.repeats("page", content) {
+	if p.count > 0 && w.repeats(lead, p.items) {
 		return position{}, errSamePage
 	}
 	if w.opts.MorePath != "" {
@@ -242,17 +242,18 @@ func (w *walk) next(p *page) (position, error) {
 		return position{}, err
 	case !httpx.SameOrigin(next.url, w.first):
 		return position{}, fmt.Errorf("%w: the next page is on another origin, %s://%s", ErrPageShape, next.url.Scheme, next.url.Host)
-	case w.repeats("position", next):
+	case w.repeats(next, nil):
 		return position{}, fmt.Errorf("%w: the next page is one that was read already", ErrPageLoop)
 	}
 	return next, nil
 }
 
-// repeats notes a position or a page's content, and reports whether it is known.
-func (w *walk) repeats(kind string, at position) bool {
+// repeats notes a position, with a page's items or none, and reports whether it is known.
+func (w *walk) repeats(at position, items []byte) bool {
 	h := sha256.New()
-	fmt.Fprintln(h, kind, at.url)
+	fmt.Fprintln(h, at.url)
 	h.Write(at.query)
+	h.Write(items)
 	sum := [sha256.Size]byte(h.Sum(nil))
 	known := w.seen[sum]
 	w.seen[sum] = true

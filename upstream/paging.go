@@ -127,11 +127,7 @@ func (k Keyset) next(p *page) (position, error) {
 	if p.count == 0 {
 		return position{}, nil
 	}
-	var items []json.RawMessage
-	if err := json.Unmarshal(p.items, &items); err != nil {
-		return position{}, fmt.Errorf("%w: %w", ErrPageShape, err)
-	}
-	path := cmp.Or(k.KeyPath, "id")
+	items, path := split(p.items), cmp.Or(k.KeyPath, "id")
 	key, _ := scalar(asObject(items[len(items)-1]).find(path))
 	if key == "" {
 		return position{}, fmt.Errorf("%w: the last item has no string or number at %q", ErrPageShape, path)
