@@ -38,6 +38,7 @@ type Source struct {
 	origins  []*url.URL
 	prefix   string
 	provider *provider
+	clock    wallClock
 
 	shared  *entry   // the only entry, unless the grant is PerPrincipal
 	entries sync.Map // principal -> *entry
@@ -65,6 +66,7 @@ func New(config Config, opts *Options) (*Source, error) {
 		config: config, opts: o, origins: origins, prefix: config.keyPrefix(o.Name),
 		provider: newProvider(config, o), closed: make(chan struct{}),
 	}
+	s.clock.init()
 	if config.Grant != PerPrincipal {
 		s.shared = &entry{key: s.prefix}
 	}
@@ -83,7 +85,7 @@ func (s *Source) Token(ctx context.Context) (*oauth2.Token, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c := e.current.Load(); c != nil && c.fresh() {
+	if c := e.current.Load(); c != nil && s.clock.unixNano() < c.look.Load() {
 		return &c.token, nil
 	}
 	for {
@@ -108,7 +110,7 @@ func (s *Source) join(ctx context.Context, e *entry) (*oauth2.Token, *flight, er
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now, c := time.Now(), e.current.Load()
-	if c != nil && c.fresh() {
+	if c != nil && now.UnixNano() < c.look.Load() {
 		return &c.token, nil, nil
 	}
 	var err error
