@@ -156,10 +156,22 @@ func (c *call) admit(ctx context.Context, permit *breaker.Permit) (err error) {
 		}
 	}
 	if c.t.limiter != nil {
+		if deadline, ok := ctx.Deadline(); ok {
+			ctx = halfway{ctx, deadline.Add(-time.Until(deadline) / 2)}
+		}
 		return c.t.limiter.Wait(ctx, c.t.limitKey(c.req))
 	}
 	return nil
 }
+
+// halfway shows the limiter an earlier deadline. In a full queue each permit
+// would otherwise come too late to use, and a healthy host would get the blame.
+type halfway struct {
+	context.Context
+	deadline time.Time
+}
+
+func (h halfway) Deadline() (time.Time, bool) { return h.deadline, true }
 
 // Covers implements oauth.Tokens.
 func (c *call) Covers(u *url.URL) bool { return c.t.opts.Tokens.Covers(u) }

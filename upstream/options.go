@@ -44,6 +44,7 @@ type Options struct {
 	Classify func(*http.Response, error) Verdict
 
 	// Limit paces the attempts made with each API key. By default there is none.
+	// An attempt waits for at most half of the time left until its deadline.
 	Limit ratelimit.Limit
 	// LimitOptions tunes the limiter, for instance with a shared Store.
 	LimitOptions *ratelimit.Options

@@ -381,3 +381,31 @@ func TestNewNamesTheBadField(t *testing.T) {
 		assert.ErrorContains(t, err, field)
 	}
 }
+
+// In a full queue, each caller's turn would otherwise come just before its deadline.
+func TestALongQueueDoesNotOpenTheBreaker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		healthy := roundTrip(func(req *http.Request) (*http.Response, error) {
+			select {
+			case <-time.After(2 * time.Second):
+				return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}}, nil
+			case <-req.Context().Done():
+				return nil, req.Context().Err()
+			}
+		})
+		client := newClient(t, upstream.Options{Base: healthy, Limit: ratelimit.Limit{Count: 5}, DisableMerging: true})
+		var served, failed atomic.Int64
+		together(600, func(i int) { // twice the limit, for a minute
+			time.Sleep(time.Duration(i) * 100 * time.Millisecond)
+			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+			defer cancel()
+			if err := get(ctx, client, nowhere).err; err == nil {
+				served.Add(1)
+			} else if !errors.Is(err, ratelimit.ErrLimited) {
+				failed.Add(1)
+			}
+		})
+		assert.Zero(t, failed.Load())
+		assert.GreaterOrEqual(t, served.Load(), int64(300))
+	})
+}
