@@ -152,7 +152,7 @@ func (v *verifier) list(ctx context.Context) error {
 			if err := check(err); err != nil {
 				return err
 			}
-			v.tools[tool.Name] = tool
+			v.tools[tool.Name] = tool // the SDK drops a null tool, but not a null resource
 		}
 	}
 	if caps.Resources != nil {
@@ -160,7 +160,7 @@ func (v *verifier) list(ctx context.Context) error {
 			if err := check(err); err != nil {
 				return err
 			}
-			if strings.HasPrefix(resource.URI, wire.Scheme) {
+			if resource != nil && strings.HasPrefix(resource.URI, wire.Scheme) {
 				v.views[resource.URI] = resource
 			}
 		}
@@ -203,8 +203,10 @@ func (v *verifier) checkResource(ctx context.Context, uri string, linkedBy []str
 	if interrupted(ctx, err) {
 		return err
 	}
-	if err == nil && (len(read.Contents) != 1 || read.Contents[0] == nil) {
+	if err == nil && len(read.Contents) != 1 {
 		err = fmt.Errorf("it has %d items, and a view is exactly one", len(read.Contents))
+	} else if err == nil && read.Contents[0] == nil {
+		err = errors.New("its item is null")
 	}
 	if err != nil {
 		message := "cannot be read: " + err.Error()

@@ -180,3 +180,25 @@ func TestVerifyThatCannotRunIsAnError(t *testing.T) {
 	_, err := mcpapp.Verify(t.Context(), session, nil)
 	assert.ErrorIs(t, err, mcp.ErrConnectionClosed)
 }
+
+func TestVerifySurvivesNullsInListings(t *testing.T) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "foreign"}, &mcp.ServerOptions{
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
+	})
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			switch method {
+			case "tools/list":
+				return &mcp.ListToolsResult{Tools: []*mcp.Tool{nil}}, nil
+			case "resources/list":
+				return &mcp.ListResourcesResult{Resources: []*mcp.Resource{nil, {URI: "ui://shop/view"}}}, nil
+			case "resources/read":
+				return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{nil}}, nil
+			}
+			return next(ctx, method, req)
+		}
+	})
+	findings, err := mcpapp.VerifyServer(t.Context(), server, nil)
+	require.NoError(t, err)
+	assert.Equal(t, "no-apps view-link", rulesOf(findings))
+}
