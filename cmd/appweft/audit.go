@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/appweft/appweft/internal/textfile"
 	"github.com/appweft/appweft/mcpguard/audit"
 )
 
@@ -80,11 +79,7 @@ func readAuditKey(file string) ([]byte, error) {
 		}
 		return nil, errors.New("no key: give --key-file or set " + auditKeyVariable)
 	}
-	key, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	return textfile.Decode(key)
+	return os.ReadFile(file)
 }
 
 func printAuditReport(cmd *cobra.Command, report audit.Report, hadHead bool) {

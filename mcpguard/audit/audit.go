@@ -46,7 +46,8 @@ type Log struct {
 }
 
 // Open continues the log at path, or creates it readable by this user only.
-// The key must have at least 16 bytes; white space around it is ignored.
+// The key must have at least 16 bytes; a byte order mark and white space
+// around it are ignored.
 //
 // Open verifies the whole file and refuses one that fails. It removes a last
 // line that a crash cut short, for which Append never returned. On Unix it

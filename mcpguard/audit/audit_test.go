@@ -171,3 +171,16 @@ func FuzzVerify(f *testing.F) {
 		}
 	})
 }
+
+func TestAKeyIsTheSameHoweverItWasSaved(t *testing.T) {
+	path := tempPath(t)
+	write(t, path, 1)
+	for _, saved := range []string{
+		"\ufeff" + string(key) + "\r\n",
+		"\xff\xfe" + strings.Join(strings.Split(string(key)+"\r\n", ""), "\x00") + "\x00",
+	} {
+		log, err := Open(path, []byte(saved), nil)
+		require.NoError(t, err)
+		require.NoError(t, log.Close())
+	}
+}

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/appweft/appweft/internal/textfile"
 )
 
 const (
@@ -55,12 +57,13 @@ func (h head) String() string { return fmt.Sprintf("%d:%s", h.seq, h.mac) }
 type signer []byte
 
 func newSigner(key []byte) (signer, error) {
-	// A key read from a file is the same key with or without its line break.
+	// A key read from a file is the same key however an editor saved it.
+	key, err := textfile.Decode(key)
 	trimmed := bytes.TrimSpace(key)
-	if len(key) < minKeyBytes || len(trimmed) == 0 {
+	if err != nil || len(key) < minKeyBytes || len(trimmed) == 0 {
 		return nil, fmt.Errorf("audit: the key must have at least %d bytes", minKeyBytes)
 	}
-	return bytes.Clone(trimmed), nil
+	return trimmed, nil
 }
 
 func (s signer) mac(body []byte) string {
