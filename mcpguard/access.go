@@ -103,7 +103,8 @@ type Rule struct {
 	Scopes []string
 	// Roles lists alternatives, of which the caller must have one.
 	Roles []string
-	// Allow decides for a signed-in caller. It is also asked when tools are listed.
+	// Allow decides for a signed-in caller. It is also asked when tools are
+	// listed. Its context ends after 10 seconds.
 	Allow func(context.Context, Caller) bool
 }
 
@@ -129,10 +130,18 @@ func (r Rule) check(ctx context.Context, caller Caller) *refusal {
 	if len(r.Roles) > 0 && !slices.ContainsFunc(r.Roles, func(role string) bool { return slices.Contains(caller.Roles, role) }) {
 		return notAllowed("It needs the role " + strings.Join(r.Roles, " or ") + ". ")
 	}
-	if r.Allow != nil && !r.Allow(ctx, caller) {
-		return notAllowed("")
+	if r.Allow == nil {
+		return nil
 	}
-	return nil
+	ctx, cancel := context.WithTimeout(ctx, callbackTimeout)
+	defer cancel()
+	switch {
+	case r.Allow(ctx, caller):
+		return nil
+	case ctx.Err() != nil: // no verdict on the caller
+		return notRun(ctx.Err())
+	}
+	return notAllowed("")
 }
 
 func notSignedIn() *refusal {

@@ -3,6 +3,7 @@ package mcpguard_test
 import (
 	"context"
 	"testing"
+	"testing/synctest"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -188,5 +189,21 @@ func TestAPanickingPredicateAdmitsNobody(t *testing.T) {
 		})
 		assert.Equal(r, "internal_error", r.connect("", nil).call("get", nil).outcome)
 		assert.Zero(r, runs.Load())
+	})
+}
+
+func TestAPredicateOrQuestionThatHangsIsCutShort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, modern, false)
+		r.tool("guarded", read, nil)
+		r.tool("purge", destroy, nil)
+		r.start(&mcpguard.Options{
+			LocalCaller: mcpguard.Caller{Principal: "ann"},
+			Access:      map[string]mcpguard.Rule{"guarded": {Allow: func(ctx context.Context, _ mcpguard.Caller) bool { <-ctx.Done(); return false }}},
+			Confirm:     &mcpguard.ConfirmOptions{Question: func(ctx context.Context, _ *mcp.CallToolRequest) string { <-ctx.Done(); return "" }},
+		})
+		c := r.connect("", saying("accept", nil))
+		assert.Equal(t, "unavailable", c.call("guarded", nil).outcome)
+		assert.Equal(t, ok("run 1"), c.call("purge", nil))
 	})
 }

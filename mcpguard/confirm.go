@@ -37,7 +37,8 @@ type ConfirmOptions struct {
 	// AnswerTimeout is how long the user has to answer. The default is 5 minutes.
 	AnswerTimeout time.Duration
 	// Question words what the user is asked. By default, and when it returns
-	// "", the question names the tool and shows its redacted arguments.
+	// "", the question names the tool and shows its redacted arguments. Its
+	// context ends after 10 seconds.
 	Question func(context.Context, *mcp.CallToolRequest) string
 }
 
@@ -153,6 +154,8 @@ func unconfirmed(why string) *refusal {
 func (cf confirmer) question(ctx context.Context, c *call, req *mcp.CallToolRequest) *mcp.ElicitParams {
 	var message string
 	if cf.Question != nil {
+		ctx, cancel := context.WithTimeout(ctx, callbackTimeout)
+		defer cancel()
 		message = cf.Question(ctx, req)
 	}
 	if message == "" {

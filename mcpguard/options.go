@@ -25,6 +25,9 @@ const (
 	defaultDrainTimeout   = 10 * time.Second
 	defaultIdempotencyTTL = 24 * time.Hour
 	defaultMaxSessions    = 1000
+
+	// callbackTimeout bounds the user's functions that run before a call's own timeout.
+	callbackTimeout = 10 * time.Second
 )
 
 // Options configures [New] and [NewHandler]. Nil and zero fields mean the

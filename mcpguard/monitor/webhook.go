@@ -57,14 +57,17 @@ func (w *webhook) add(change Change) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.queue = append(w.queue, change); len(w.queue) > maxQueued {
-		w.queue = w.queue[1:]
-		w.dropped++
-	}
+	w.keep(append(w.queue, change))
 	select {
 	case w.wake <- struct{}{}:
 	default:
 	}
+}
+
+// keep queues the newest of changes. The caller holds w.mu.
+func (w *webhook) keep(changes []Change) {
+	excess := max(0, len(changes)-maxQueued)
+	w.queue, w.dropped = changes[excess:], w.dropped+excess
 }
 
 // flush sends what is queued, until a failure that may pass.
@@ -90,7 +93,7 @@ func (w *webhook) flush(ctx context.Context) error {
 		dropped++
 	}
 	w.mu.Lock()
-	w.queue = append(queue, w.queue...)
+	w.keep(append(queue, w.queue...))
 	w.mu.Unlock()
 	if len(queue)+dropped == 0 {
 		return nil

@@ -27,9 +27,9 @@ import (
 )
 
 // Finding is one problem, with the fields Severity, Rule, Subject, Message and
-// Fix. The rules hidden-text, instructions, contradictory-annotations and
-// invalid-tool are errors; tool-tokens, server-tokens, missing-annotations and
-// missing-description are warnings.
+// Fix. The rules hidden-text, instructions and invalid-tool are errors;
+// tool-tokens, server-tokens, missing-annotations, contradictory-annotations
+// and missing-description are warnings.
 type Finding = finding.Finding
 
 // Findings is a list of [Finding]. Its HasErrors method ignores warnings.
@@ -144,7 +144,8 @@ func (l *linter) annotations(a *mcp.ToolAnnotations) {
 		l.add(finding.Warning, "missing-annotations", "the tool does not say whether it reads, adds or destroys",
 			"set readOnlyHint, or destructiveHint to true or false")
 	case a.ReadOnlyHint && a.DestructiveHint != nil && *a.DestructiveHint:
-		l.add(finding.Error, "contradictory-annotations", "the tool is marked both read-only and destructive", "remove the hint that is wrong")
+		// No error: the specification allows it, and some frameworks do it by default.
+		l.add(finding.Warning, "contradictory-annotations", "the tool is marked both read-only and destructive", "remove the hint that is wrong")
 	}
 }
 

@@ -105,8 +105,11 @@ func TestAnnotationsAndNames(t *testing.T) {
 			assert.Equal(t, want, strings.Join(rules(t, nil, &mcp.Tool{Name: "t", Description: "Fine.", Annotations: a}), ""))
 		}
 	}
+	both, err := Check([]*mcp.Tool{{Name: "t", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true, DestructiveHint: new(true)}}}, nil)
+	require.NoError(t, err)
+	assert.False(t, both.HasErrors())
 	assert.Equal(t, []string{"invalid-tool", "missing-description"}, rules(t, nil, tool("t", "Fine."), tool("t", " ")))
-	_, err := Check([]*mcp.Tool{nil}, nil)
+	_, err = Check([]*mcp.Tool{nil}, nil)
 	assert.ErrorContains(t, err, "nil")
 	_, err = Check([]*mcp.Tool{{Name: "t", InputSchema: json.RawMessage("{")}}, nil)
 	assert.ErrorContains(t, err, "toollint: t:")
