@@ -23,8 +23,8 @@ type SetOptions struct {
 //
 // A full set forgets a closed breaker, by preference one that is little used
 // and has no failures. It keeps an open one until nobody has come to probe it
-// for ten cooldowns. If all are open, a new key's calls go through unguarded,
-// and the Logger is warned.
+// for ten cooldowns, and then reports it as closed. If all are open, a new key's
+// calls go through unguarded, and the Logger is warned.
 type Set struct {
 	opts    *Options
 	maxKeys int
@@ -88,33 +88,40 @@ func (s *Set) Get(key string) *Breaker {
 // the one that stands. A breaker calls it on opening, because it may have been
 // forgotten while the calls that opened it were under way.
 func (s *Set) keep(b *Breaker) *Breaker {
-	b, kept := s.add(b)
+	b, forgotten, kept := s.add(b)
+	if forgotten != nil {
+		// Whoever heard that it opened would otherwise count it as open for ever.
+		if p := forgotten.phase.Load(); p.state != Closed {
+			forgotten.move(p, Closed)
+		}
+	}
 	if !kept && s.opts.Logger != nil {
 		s.opts.Logger.Warn("breaker: the set is full of open breakers; a key goes unguarded", "name", b.name, "max_keys", s.maxKeys)
 	}
 	return b
 }
 
-func (s *Set) add(b *Breaker) (_ *Breaker, kept bool) {
+func (s *Set) add(b *Breaker) (_, forgotten *Breaker, kept bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if m := s.byKey[b.key]; m != nil {
 		if b.phase.Load().state != Closed && m.breaker.phase.Load().state == Closed {
 			m.breaker = b
 		}
-		return m.breaker, true
+		return m.breaker, nil, true
 	}
 	m := &member{breaker: b}
 	if len(s.ring) < s.maxKeys {
 		s.ring = append(s.ring, m)
 	} else if i := s.place(); i >= 0 {
-		delete(s.byKey, s.ring[i].breaker.key)
+		forgotten = s.ring[i].breaker
+		delete(s.byKey, forgotten.key)
 		s.ring[i] = m
 	} else {
-		return b, false
+		return b, nil, false
 	}
 	s.byKey[b.key] = m
-	return b, true
+	return b, forgotten, true
 }
 
 // The cost of forgetting a breaker.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -72,5 +73,21 @@ func TestSet(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		s.Get("new")
 		assert.Equal(t, []string{"api/held", "api/new"}, names())
+	})
+}
+
+func TestAForgottenBreakerIsReportedClosed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var states []breaker.State
+		set, err := breaker.NewSet(&breaker.SetOptions{MaxKeys: 1, Breaker: &breaker.Options{
+			MaxFailures: 1, OnChange: func(c breaker.Change) { states = append(states, c.To) },
+		}})
+		require.NoError(t, err)
+		permit, err := set.Get("gone").Allow(t.Context())
+		require.NoError(t, err)
+		permit.Done(breaker.Failure)
+		time.Sleep(time.Hour)
+		set.Get("new")
+		assert.Equal(t, []breaker.State{breaker.Open, breaker.Closed}, states)
 	})
 }
