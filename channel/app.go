@@ -88,7 +88,7 @@ func (c *checker) checkSchema(at string, app *App, builtin *schema.Schema) (*sch
 	}
 	if app.Schema != nil {
 		var err error
-		if s, err = c.ownSchema(app.Schema); err != nil {
+		if s, err = c.ownSchema(at+".schema", app.Schema); err != nil {
 			c.fail("bad-schema", at+".schema", err.Error(), "give a JSON Schema, or the path of one relative to the manifest")
 		} else if own := s.Parser().Markers(); own != appdata.DefaultMarkers() {
 			markers = own
@@ -104,7 +104,7 @@ func (c *checker) checkSchema(at string, app *App, builtin *schema.Schema) (*sch
 	return s, markers
 }
 
-func (c *checker) ownSchema(value any) (*schema.Schema, error) {
+func (c *checker) ownSchema(at string, value any) (*schema.Schema, error) {
 	switch v := value.(type) {
 	case *schema.Schema:
 		if v == nil {
@@ -119,7 +119,11 @@ func (c *checker) ownSchema(value any) (*schema.Schema, error) {
 			return nil, err
 		}
 		value = doc
-	case map[string]any, json.RawMessage, bool:
+	case map[string]any:
+		if c.doc != nil {
+			value = c.doc.JSON(at) // the prompt lists the properties in their author's order
+		}
+	case json.RawMessage, bool:
 	default:
 		// A struct that describes data would marshal to a schema that accepts anything.
 		if _, ok := v.(json.Marshaler); !ok {
@@ -133,7 +137,7 @@ func (c *checker) ownSchema(value any) (*schema.Schema, error) {
 	return c.compile(text)
 }
 
-func (c *checker) readSchema(name string) (any, error) {
+func (c *checker) readSchema(name string) (json.RawMessage, error) {
 	file := path.Join(c.folder, name)
 	target, _, err := c.locate(file)
 	if path.IsAbs(name) {
@@ -143,15 +147,14 @@ func (c *checker) readSchema(name string) (any, error) {
 		return nil, fmt.Errorf("%q %s", name, source.Describe(err))
 	}
 	c.dir.used[file] = true
-	var value any
 	doc, problems := c.dir.tree.Document(target)
 	if doc != nil {
-		problems = doc.Decode(&value)
+		problems = doc.Decode(new(any))
 	}
 	if len(problems) > 0 {
 		return nil, fmt.Errorf("%s:%d: %s", file, problems[0].Line, problems[0].Message)
 	}
-	return value, nil
+	return doc.JSON(""), nil
 }
 
 func (c *checker) checkIntake(at string, app *App) *intake.Intake {

@@ -68,6 +68,15 @@ func (c *checker) checkEntry(at, entry string) bool {
 		c.fail("bad-value", at, fmt.Sprintf("%q is not a tool or a pattern", entry), "write TOOL or SERVER/TOOL, with * for any text")
 		return false
 	}
+	// Left unremarked beside "*", such an entry would seem to forbid what is allowed.
+	if strings.HasPrefix(entry, "!") || strings.HasPrefix(tool, "!") {
+		c.fail("bad-value", at, fmt.Sprintf("%q cannot exclude a tool", entry), "list the tools that are allowed")
+		return false
+	}
+	if isPattern(server) {
+		c.fail("bad-value", at, fmt.Sprintf("%q has a pattern for its server", entry), "name the server, or write the tool alone for any server")
+		return false
+	}
 	if server != "" && !slices.Contains(c.channel.Servers, server) {
 		c.fail("unknown-server", at, fmt.Sprintf("the channel does not name the server %q", server), "add it to servers")
 		return false
@@ -132,7 +141,7 @@ func (c *checker) checkRoutedTools(at, text string) {
 func (c *checker) checkToolLists() {
 	ch := c.channel
 	for i, server := range ch.Servers {
-		if blank(server) || strings.Contains(server, "/") {
+		if server == "" || server != strings.TrimSpace(server) || strings.Contains(server, "/") {
 			c.fail("bad-value", index("servers", i), fmt.Sprintf("%q cannot be the name of a server", server), "give the name by which the host knows it, not its address")
 		}
 	}

@@ -197,3 +197,20 @@ func FuzzLint(f *testing.F) {
 		}
 	})
 }
+
+func TestRealCommentsAreNoErrors(t *testing.T) {
+	for _, line := range []string{`name: "CRM" #1`, "name: CRM # 1", "name: CRM #ours", "name: CRM\n#1"} {
+		assert.Empty(t, Lint(files("c.yaml", edit(t, "name: CRM", line), "grid.html", "<p>"), nil), line)
+	}
+}
+
+func TestOwnSchemaKeepsItsOrder(t *testing.T) {
+	const own = "{type: object, required: [z, a], properties: {z: &text {type: string, maxLength: 9}, a: {<<: *text, default: null}}}"
+	for _, value := range []string{own, "own.schema.yaml"} {
+		r, err := Load(files("c.yaml", clean+"    schema: "+value, "grid.html", "<p>", "own.schema.yaml", own), nil)
+		require.NoError(t, err)
+		app, _ := r.Resolve("crm", "")
+		assert.Regexp(t, `\{z: string.*, a: string`, app.Addon)
+		assert.Error(t, app.Schema.Validate([]byte(`{"z":"","a":"0123456789"}`)))
+	}
+}

@@ -147,3 +147,8 @@ func TestCheckRules(t *testing.T) {
 	assert.Equal(t, []string{"error tool-not-allowed"}, with("crm", Fixture{Message: "x", Calls: []Call{{Tool: "get_deal"}}}))
 	assert.Subset(t, with("crn", Fixture{Message: "x"}), []string{"error unknown-service", "warning few-fixtures"})
 }
+
+func TestAMessageIsNotCutAtANumberSign(t *testing.T) {
+	_, err := Parse("f.yaml", []byte("service: crm\nfixtures:\n  - message: Close ticket #42\n    expectedTool: close_ticket\n"))
+	assert.ErrorContains(t, err, "quote the text")
+}

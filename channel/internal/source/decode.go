@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,6 +82,9 @@ func (d *decoder) report(n *yaml.Node, rule, subject, message, fix string) {
 	}
 }
 
+// numberSign is the "comment" of YAML such as: message: Close ticket #42
+var numberSign = regexp.MustCompile(`^#\d`)
+
 func (d *decoder) value(n *yaml.Node, v reflect.Value, at string) {
 	n = follow(n)
 	if n.Tag == tagNull {
@@ -93,6 +97,9 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, at string) {
 		d.value(n, v.Elem(), at)
 	case kind == reflect.Interface:
 		d.untyped(n, v, at)
+	case n.Tag == tagText && n.Style == 0 && numberSign.MatchString(n.LineComment):
+		d.report(n, "wrong-type", at, fmt.Sprintf("%.40q is read as a comment, and not as part of the text", n.LineComment),
+			"quote the text, or put a space after the #")
 	case kind == reflect.Struct && n.Kind == yaml.MappingNode:
 		d.object(n, v, at)
 	case kind == reflect.Struct && n.Tag == tagText && v.Type().Field(0).Tag.Get("shorthand") != "":

@@ -282,20 +282,21 @@ func (d *Document) Locate(f *finding.Finding) {
 
 // Has reports whether the path is written in the document, if only as null.
 func (d *Document) Has(path string) bool {
-	_, found := d.find(path)
-	return found
+	_, value := d.find(path)
+	return value != nil
 }
 
-func (d *Document) find(path string) (mark *yaml.Node, found bool) {
+// find returns where to point for a path, and its value if it has one.
+func (d *Document) find(path string) (mark, found *yaml.Node) {
 	n, mark := d.root, d.root
 	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' }) {
 		key, value := child(n, step)
 		if value == nil {
-			return mark, false
+			return mark, nil
 		}
 		n, mark = follow(value), key
 	}
-	return mark, true
+	return mark, n
 }
 
 func child(n *yaml.Node, step string) (key, value *yaml.Node) {
