@@ -25,6 +25,7 @@ type call struct {
 	merged bool
 	begun  bool // the request's own body has been handed on
 	sent   int
+	given  time.Duration // from the request's start until its deadline
 
 	// The token that merging looked at, kept for the first attempt.
 	token    *oauth2.Token
@@ -133,8 +134,10 @@ func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	c.sent++
 	a := &attempt{t: c.t, writes: c.writes}
+	// One that has spent most of its time on waits tells little by running out of it.
+	hurried := timeLeft(ctx) < c.given/2
 	c.resp, c.err = a.send(req)
-	if c.err != nil && (errors.Is(ctx.Err(), context.Canceled) || a.uploadFailed()) {
+	if end := ctx.Err(); c.err != nil && (errors.Is(end, context.Canceled) || end != nil && hurried || a.uploadFailed()) {
 		c.verdict = Verdict{Health: breaker.Ignored}
 	} else {
 		c.verdict = opts.Classify(c.resp, c.err)
@@ -147,6 +150,14 @@ func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, errInFlight
 	}
 	return c.resp, nil
+}
+
+// timeLeft returns zero if ctx has no deadline.
+func timeLeft(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return time.Until(deadline)
+	}
+	return 0
 }
 
 func (c *call) admit(ctx context.Context, permit *breaker.Permit) (err error) {

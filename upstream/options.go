@@ -39,7 +39,7 @@ type Options struct {
 	Breakers *breaker.Set
 	// DisableBreaker sends requests however many have failed.
 	DisableBreaker bool
-	// Classify judges each attempt that the caller did not cancel; it gets a
+	// Classify judges each attempt that the caller did not cut short; it gets a
 	// response, whose body it must not read, or an error. The default is [Classify].
 	Classify func(*http.Response, error) Verdict
 

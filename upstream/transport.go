@@ -111,7 +111,7 @@ func (t *Transport) RoundTrip(req *http.Request) (resp *http.Response, err error
 	if observed {
 		began = time.Now()
 	}
-	c := &call{t: t, req: withoutStrayCredentials(req), writes: !reads(req)}
+	c := &call{t: t, req: withoutStrayCredentials(req), writes: !reads(req), given: timeLeft(req.Context())}
 	switch {
 	case c.writes:
 		resp, err = c.write()

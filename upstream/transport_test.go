@@ -409,3 +409,20 @@ func TestALongQueueDoesNotOpenTheBreaker(t *testing.T) {
 		assert.GreaterOrEqual(t, served.Load(), int64(300))
 	})
 }
+
+func TestADeadlineCountsOnlyIfTheHostHadTheTime(t *testing.T) {
+	for first, want := range map[fault]breaker.State{
+		{Status: 429, RetryAfter: "9"}: breaker.Closed, // leaves the second attempt one second
+		{Delay: time.Hour}:             breaker.Open,
+	} {
+		bubble(t, func(t *testing.T, api *upstreamtest.Server, opts upstream.Options) {
+			opts.Breaker = &breaker.Options{MaxFailures: 1}
+			client := newClient(t, opts)
+			api.Script(first, fault{Delay: 2 * time.Second})
+			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+			defer cancel()
+			require.ErrorIs(t, get(ctx, client, api.URL+"/items").err, context.DeadlineExceeded)
+			assert.Equal(t, want, upstream.Breakers(client).Snapshots()[0].State)
+		})
+	}
+}
