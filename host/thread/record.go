@@ -6,9 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
-
-	"github.com/buger/jsonparser"
 )
 
 // formatVersion covers a record's head, data and messages, and exports.
@@ -147,17 +146,43 @@ func readData(encoded []byte) (*Data, error) {
 // readMessage decodes the text by itself, since that is most of the history
 // that each turn reads, and encoding/json would pass over it three times.
 func readMessage(encoded []byte) (msg Message, err error) {
-	text, kind, end, err := jsonparser.Get(encoded, "text")
-	if err != nil || kind != jsonparser.String {
+	const key = `"text":"`
+	before, rest, found := bytes.Cut(encoded, []byte(key))
+	if !found {
 		return msg, errors.New("it has no text")
 	}
-	closingQuote := end - 1
-	if err := json.Unmarshal(slices.Concat(encoded[:closingQuote-len(text)], encoded[closingQuote:]), &msg); err != nil {
+	text, end := plainString(rest)
+	if end < 0 {
+		err = json.Unmarshal(encoded, &msg)
 		return msg, err
 	}
-	msg.Text, err = jsonparser.ParseString(text)
+	err = json.Unmarshal(slices.Concat(before, []byte(key), rest[end:]), &msg)
+	msg.Text = text
 	return msg, err
 }
+
+// plainString decodes a JSON string up to its closing quote, whose index it
+// returns. That is -1 unless the string has only the common escapes.
+func plainString(encoded []byte) (text string, end int) {
+	var decoded strings.Builder
+	decoded.Grow(len(encoded))
+	for i := 0; i < len(encoded); i++ {
+		c := encoded[i]
+		if c == '"' {
+			return decoded.String(), i
+		}
+		if c == '\\' && i+1 < len(encoded) {
+			i++
+			if c = unescaped[encoded[i]]; c == 0 {
+				break
+			}
+		}
+		decoded.WriteByte(c)
+	}
+	return "", -1
+}
+
+var unescaped = [256]byte{'"': '"', '\\': '\\', 'n': '\n', 'r': '\r', 't': '\t'}
 
 // marshal is json.Marshal without the HTML escapes that would rewrite raw values.
 func marshal(v any) ([]byte, error) {
