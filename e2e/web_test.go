@@ -211,6 +211,24 @@ func TestReloadRejoinsAReply(t *testing.T) {
 	assert.Contains(t, grid.text(), "Cedar")
 }
 
+func TestComingBackShowsWhatHappened(t *testing.T) {
+	w := startWebHost(t, webHostOptions{Model: llmtest.Script(llmtest.Say(`Here.<!--APP_DATA:{"data":[{"name":"Drafted"}],"meta":{}}:END_APP_DATA-->`))})
+	typed, err := w.host.Create(t.Context(), web.LocalPrincipal, host.Target{Channel: "lab", App: "typed"})
+	require.NoError(t, err)
+	for _, text := range []string{"Draft a list", "The script has run out"} {
+		for _, err = range w.host.Send(t.Context(), web.LocalPrincipal, typed.ID, text) {
+		}
+	}
+	require.ErrorIs(t, err, host.ErrModel)
+
+	page, view := w.openProbe(t, startBrowser(t), "/chat/#/lab/"+typed.ID)
+	page.waitText("The assistant did not answer")
+	view.run("start()")
+	view.wait(`heard.some((m) => m.params?.structuredContent?.data[0].name === "Drafted")`)
+	waitIdle(page)
+	assert.Empty(t, w.tools.list(), "the model's data is not refreshed away")
+}
+
 func TestPageManagesThreads(t *testing.T) {
 	w := startWebHost(t, webHostOptions{})
 	long, err := w.host.Create(t.Context(), web.LocalPrincipal, host.Target{Channel: "lab", App: "grid"})

@@ -94,6 +94,7 @@ func startWebHost(t *testing.T, opts webHostOptions) *webHost {
 		Servers: []string{"own", "other"}, DefaultApp: "probe", FS: fstest.MapFS{"probe.html": {Data: probe}},
 		Apps: []channel.App{
 			{ID: "probe", Name: "Probe", Icon: "🔬", Tool: &channel.ToolCall{Name: "own/launch"}},
+			{ID: "typed", Name: "Typed", Icon: "🔬", Type: "data-grid", Tool: &channel.ToolCall{Name: "own/launch"}},
 			{ID: "plain", Name: "Plain", Icon: "📨", Type: "data-grid", File: "probe", PostMessage: true, DataTool: list, ViewTools: []string{"own/list", "own/wipe"}},
 			{ID: "grid", Name: "Grid", Icon: "📋", Type: "data-grid", DataTool: list},
 		},

@@ -154,7 +154,9 @@ export class AppElement extends HTMLElement {
     if (thread.data || thread.messages.length > 0) {
       // A server's view changes its server, not the stored result, which may be out of date.
       const view = await loaded;
-      if (view?.tool?.annotations?.readOnlyHint && !thread.info?.archived) thread.refresh().catch(() => {});
+      // What the model wrote is the user's work, and no call would bring it back.
+      const renewable = view?.tool?.annotations?.readOnlyHint && thread.data?.origin !== "model";
+      if (renewable && !thread.info?.archived) thread.refresh().catch(() => {});
       return;
     }
     this.#starting = true;

@@ -85,6 +85,8 @@ function draw() {
   drawDraft(reply);
   chat.dataset.state = !thread?.info || thread.intake ? "closed" : messages.length === 0 ? "empty" : "open";
   byID("working").hidden = !busy || !draft.hidden || questions.length > 0;
+  // The error itself reaches only a page that was following the turn.
+  byID("unanswered").hidden = busy || Boolean(thread?.info?.busy) || (messages.at(-1)?.role ?? "assistant") === "assistant";
   byID("stop").hidden = !busy;
   byID("send").hidden = busy;
   // An answered question takes the focus with it. On a phone, moving it would raise the keyboard.

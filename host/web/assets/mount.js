@@ -56,7 +56,7 @@ export class Mount {
       onMessage: (message) => this.dialect.receive(message),
       onLoad: () => this.dialect.loaded(),
       onFail: (message) => this.#closed || owner.fail(message),
-      onLog: owner.log,
+      onLog: (from, message) => this.#closed || owner.log(from, message),
     });
     this.frame.element.classList.toggle("appweft-bordered", view.prefersBorder === true);
   }
