@@ -72,6 +72,23 @@ func TestFormSubmitsTypedValuesOnce(t *testing.T) {
 	assert.EqualValues(t, 1, saved.Load())
 }
 
+func TestTheNextFormStartsAfresh(t *testing.T) {
+	form := func(id string) string {
+		return `{"title": "Edit", "fields": [{"name": "id", "type": "hidden", "default": "` + id + `"}, {"name": "n", "type": "number"}]}`
+	}
+	const long = "123456789012345678901234"
+	app := startBrowser(t).showBuiltin(t, "form", form("a"), nil)
+	app.fill("[name=n]", long+kb.Enter)
+	app.waitText("Sent to the chat.")
+	assert.Contains(t, app.waitSent("ui/message"), `- id: \"a\"\n- n: \"`+long)
+
+	app.push(viewResult(form("a"), wire.View{}))
+	assert.Contains(t, app.text(), "Sent to the chat.")
+	app.push(viewResult(form("b"), wire.View{}))
+	assert.NotContains(t, app.text(), "Sent to the chat.")
+	assert.Empty(t, evalIn[string](app.frame, `document.querySelector("[name=n]").value`))
+}
+
 func TestFormWithoutAToolUsesTheChat(t *testing.T) {
 	app := startBrowser(t).showBuiltin(t, "form", `{"title": "Sign in", "fields": [{"name": "team", "value": "North"}, {"name": "key", "type": "password"}]}`, nil)
 	app.fill("[name=key]", "secret"+kb.Enter)

@@ -1,7 +1,7 @@
 // A form that submits to a tool, or else to the chat. It never relies on the
 // submit event, which a sandbox without allow-forms withholds.
 
-import { callTool, canCall, host, isRounded, resultText, sendMessage } from "./bridge.js";
+import { callTool, canCall, host, resultText, sendMessage } from "./bridge.js";
 import { readDate, wallClock } from "./dates.js";
 import { h } from "./dom.js";
 import { empty, isPartial, mount } from "./shell.js";
@@ -33,6 +33,8 @@ const entered = new Map();
 const errors = new Map();
 let sending = false;
 let receipt = "";
+/** The form on show, as JSON. */
+let onShow = "";
 
 /** @param {unknown} value */
 const isTrue = (value) => value === true || value === 1 || (typeof value === "string" && /^(true|yes)$/i.test(value));
@@ -90,6 +92,18 @@ function readFields(list) {
   });
 }
 
+/** @param {Data} data */
+function prepare(data) {
+  const previous = onShow;
+  onShow = JSON.stringify(data);
+  // What was typed and sent must not be sent again as part of the next form.
+  if (receipt !== "" && onShow !== previous) {
+    entered.clear();
+    receipt = "";
+  }
+  return { title: textOf(data.title) || "Form", fields: readFields(data.fields) };
+}
+
 /** Returns the state of a field's control, minus what an update has made impossible. @param {Field} field */
 function stateOf({ name, initial, options }) {
   const value = entered.get(name);
@@ -115,11 +129,11 @@ function withOffset(local) {
 /** Returns what a field submits, or undefined if it is empty. @param {Field} field */
 function submitted(field) {
   const value = stateOf(field);
-  if (field.type === "hidden") return field.given.value ?? undefined;
+  if (field.type === "hidden") return field.given.value ?? field.given.default ?? undefined;
   if (field.type === "multiselect") return value;
   if (Array.isArray(value)) return value[0];
   if (value === "") return undefined;
-  if (field.type === "number") return isRounded(Number(value)) ? value : Number(value);
+  if (field.type === "number") return Math.abs(value) >= 2 ** 53 ? value : Number(value);
   return field.type === "datetime-local" ? withOffset(value) : value;
 }
 
@@ -214,7 +228,7 @@ function fieldRow(field) {
 mount({
   name: "Form",
   heading: (data) => [textOf(data.title), textOf(data.description)],
-  prepare: (data) => ({ title: textOf(data.title) || "Form", fields: readFields(data.fields) }),
+  prepare,
   /** @param {{title: string, fields: Field[]}} form */
   render({ title, fields }) {
     if (fields.length === 0) return empty("No fields to fill in.");
