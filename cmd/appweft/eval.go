@@ -67,6 +67,9 @@ func (r *evalRun) run(args []string) error {
 	if inRange := r.minAccuracy >= 0 && r.minAccuracy <= 1; !inRange {
 		return errors.New("--min-accuracy is a share from 0 to 1, such as 0.95")
 	}
+	if r.opts.MaxConcurrent < 1 || r.opts.Timeout <= 0 {
+		return errors.New("--concurrency and --timeout must be above 0")
+	}
 	model, err := r.endpoint.open()
 	if err != nil {
 		return err

@@ -12,8 +12,10 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+	"net/http"
 
 	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
 	"github.com/openai/openai-go/v3/shared"
 
@@ -44,17 +46,18 @@ func New(client openai.Client, name string, opts *Options) (*Model, error) {
 }
 
 // Stream implements [llm.Model]. Calls come once the reply has finished. The
-// error for a refused request wraps an [*openai.Error], and has a RetryAfter method.
+// error for a refused request wraps the SDK's, and has a RetryAfter method.
 func (m *Model) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chunk, error] {
 	return func(yield func(llm.Chunk, error) bool) {
 		params := m.params(req)
 		if m.opts.OnRequest != nil {
 			m.opts.OnRequest(ctx, &params)
 		}
-		stream := m.chat.NewStreaming(ctx, params)
+		var resp *http.Response
+		stream := m.chat.NewStreaming(ctx, params, option.WithResponseInto(&resp))
 		defer stream.Close()
 		if err := stream.Err(); err != nil {
-			yield(llm.Chunk{}, requestError(err))
+			yield(llm.Chunk{}, requestError(ctx, err, resp))
 			return
 		}
 		var r reply
@@ -78,11 +81,18 @@ func (m *Model) Stream(ctx context.Context, req *llm.Request) iter.Seq2[llm.Chun
 	}
 }
 
-func requestError(err error) error {
-	if refused, ok := errors.AsType[*openai.Error](err); ok && refused.Response != nil {
-		return provider.Refusal("openaichat", err, refused.Response, cmp.Or(refused.Code, refused.Type), refused.Message)
+// requestError reads a refusal itself, since the SDK knows only OpenAI's form.
+// Other servers give the error as a string, or its fields at the top.
+func requestError(ctx context.Context, err error, resp *http.Response) error {
+	if resp == nil || resp.StatusCode < http.StatusBadRequest || ctx.Err() != nil {
+		return provider.Failure("openaichat", err)
 	}
-	return provider.Failure("openaichat", err)
+	if refused, ok := errors.AsType[*openai.Error](err); ok && refused.Message != "" {
+		return provider.Refusal("openaichat", err, resp, cmp.Or(refused.Code, refused.Type), refused.Message)
+	}
+	var body struct{ Error, Message, Type string }
+	_ = json.NewDecoder(resp.Body).Decode(&body) // the SDK has put it in memory; it may be anything
+	return provider.Refusal("openaichat", err, resp, body.Type, cmp.Or(body.Error, body.Message))
 }
 
 func (m *Model) params(req *llm.Request) openai.ChatCompletionNewParams {

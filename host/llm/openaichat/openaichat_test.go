@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/openai/openai-go/v3"
@@ -139,6 +140,18 @@ func TestReasoningIsASignOfLife(t *testing.T) {
 		held = append(held, chunk.HeldBytes)
 	}
 	assert.Equal(t, []int{3, 5, 0}, held)
+}
+
+func TestRefusalsOfOtherServers(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"error":"no such model"}`: "404: no such model",
+		`{"object":"error","message":"no such model","type":"NotFound","code":404}`: "404 (NotFound): no such model",
+		`404 page not found`: "check the base URL",
+	} {
+		server := providertest.Serve(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, http.StatusNotFound) })
+		_, _, err := llm.Collect(newModel(t, server.URL, nil).Stream(t.Context(), providertest.Ask()))
+		assert.ErrorContains(t, err, want)
+	}
 }
 
 func TestNewNeedsAName(t *testing.T) {

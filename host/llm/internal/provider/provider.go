@@ -100,6 +100,8 @@ func Refusal(adapter string, cause error, resp *http.Response, kind, message str
 	case http.StatusBadRequest, http.StatusNotFound, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
 		if message != "" {
 			text += fmt.Sprintf(": %.400s", message)
+		} else if resp.StatusCode == http.StatusNotFound {
+			text += ": check the base URL and the model's name"
 		}
 	}
 	return &refusal{text, cause, httpx.RetryAfter(resp.Header)}
