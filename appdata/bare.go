@@ -205,7 +205,7 @@ func (s *scanner) bareAt(start int) bare {
 		case isOpener(c):
 			b.unclear = true
 			return b
-		case c == ':' && (inArray || word > start || s.bareKeys && s.at(next) == ' ') && !isDigit(s.at(word)) && !s.has(next, "//"):
+		case c == ':' && (inArray || word > start || s.bareKeys && (s.at(next) == ' ' || s.valueAt(next))) && !isDigit(s.at(word)) && !s.has(next, "//"):
 			b.clause = true // perhaps the next key
 		}
 		b.end, b.next = next, next

@@ -120,7 +120,8 @@ func (s *scanner) finish(next int, marked bool) {
 		return
 	}
 	got := s.harvest()
-	if (s.leftOpen || s.guessed > 0) && misnested(string(got.data)) {
+	// A key that repeats may be the outer object's own.
+	if s.leftOpen && len(s.cuts) > 0 || (s.leftOpen || s.guessed > 0) && misnested(string(got.data)) {
 		got = reading{problem: problem{ErrMalformed, "a closing bracket is missing before the end", s.pos}}
 	}
 	if s.elided > 0 && got.problem.err == nil {

@@ -213,7 +213,8 @@ func hasBracket(text string) bool {
 func (s *scanner) closeBefore(marker, next int) {
 	q := &s.str
 	line, closers, broke := strings.Cut(s.src[q.from:marker], "\n")
-	if broke && q.quotes == 0 && !s.expect.key() && strings.Trim(closers, "}] \t\r\n") == "" && strings.ContainsAny(closers, "}]") {
+	comma := strings.HasSuffix(strings.TrimSpace(line), ",") // the text's, or a trailing one
+	if broke && !comma && q.quotes == 0 && !s.expect.key() && strings.Trim(closers, "}] \t\r\n") == "" && strings.ContainsAny(closers, "}]") {
 		s.supplyQuote(q.from + len(line))
 		return
 	}

@@ -66,9 +66,12 @@ func (s *scanner) endQuoted(next int) {
 	case c == eof && q.quotes > 0:
 		q.open = 0
 		s.cutOff("the reply ends inside a string", len(s.src))
-	case s.expect.key() && q.quotes > 0 && (q.inner == q.from || strings.ContainsAny(s.src[q.from:q.at], "{}[],:")):
+	case s.expect.key() && (q.quotes > 0 || c != ':' && c != '=' && c != eof) && (q.inner == q.from || strings.ContainsAny(s.src[q.from:q.at], "{}[],:")):
 		q.open = 0
 		s.fail("it is unclear where a key ends", s.pos)
+	case q.quotes%2 == 1 && s.top().closer == ']' && s.lastMark(q.inner) == ',': // ['x, '50% off']
+		q.open = 0
+		s.fail("it is unclear where a string ends", s.pos)
 	case isKey && s.closerOf(1) == '}' && !s.empty():
 		q.open = 0
 		s.closeEarly() // and read the string again, as a key
@@ -88,6 +91,7 @@ func (s *scanner) readInnerQuote(before, after rune, next int) {
 	}
 	value, isMember := s.keyAt(q.at)
 	isMember = isMember && !q.nested && s.valueAt(s.blank(value))
+	mayEnd := q.quotes == 0 && !s.expect.key() && s.damagedMemberAt(next)
 	if s.waiting() {
 		return
 	}
@@ -97,12 +101,13 @@ func (s *scanner) readInnerQuote(before, after rune, next int) {
 	// A closer that the text never opened may be the text's or the JSON's, and so
 	// may a key in other quotes.
 	separated = separated && !q.overclosed && q.quotes == 0 && !strings.Contains(content, "”:") && !strings.Contains(content, "':")
+	runsOn := s.bareKeys && q.quotes == 0 && holdsKey(written)
 	switch {
 	case s.expect.key() && q.quotes == 0 && strings.HasSuffix(written, ":"): // {"name: "Pier"}
 		s.supplyQuote(q.from + len(written) - 1)
-	case isMember && separated && s.expect == wantValue:
+	case isMember && separated && s.expect == wantValue && !runsOn:
 		s.supplyQuote(q.from + len(content))
-	case isMember, !q.nested && q.quotes > 0 && closes(q.open, before):
+	case isMember, mayEnd, runsOn, !q.nested && q.quotes > 0 && closes(q.open, before):
 		q.open = 0
 		s.fail("it is unclear where a string ends", s.pos)
 		s.pos = q.at
@@ -112,6 +117,40 @@ func (s *scanner) readInnerQuote(before, after rune, next int) {
 		q.nested = !q.nested && opens && !isSpace(after) && !year
 		q.keepQuote(next)
 	}
+}
+
+// damagedMemberAt reports that what follows a quote would be JSON but for one
+// more fault: a lost brace before "a":"b", or a lost comma or colon by a bare key.
+func (s *scanner) damagedMemberAt(i int) bool {
+	if s.at(i) == ':' {
+		return s.valueAt(s.blank(i + 1))
+	}
+	comma := s.at(i) == ','
+	if comma {
+		i++
+	}
+	name := s.blank(i)
+	end := name
+	for end < name+keyLimit && s.at(end) != eof && nameBytes[s.src[end]] {
+		end++
+	}
+	if comma {
+		return s.bareKeys && end > name && s.at(end) == ' ' && s.valueAt(end+1)
+	}
+	return name > i && end > name && s.at(end) == ':' && s.at(end+1) == s.str.open
+}
+
+// holdsKey reports text that may have run on into a bare key: 'x, name:
+func holdsKey(text string) bool {
+	for more := true; more; {
+		if _, text, more = strings.Cut(text, ","); more {
+			i := skipSpace(text, 0)
+			if end := nameEnd(text, i); end > i && !isDigit(rune(text[i])) && strings.HasPrefix(text[end:], ":") {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (q *quoted) keepQuote(next int) {
