@@ -93,6 +93,9 @@ func TestImportsPointDown(t *testing.T) {
 		if !under(name, "cmd", "examples", "docs") {
 			checkImports(t, name, pkg)
 		}
+		for _, path := range pkg.Imports {
+			assert.False(t, under(name, "examples") && under(path, module+"internal"), "a copy of %s cannot import %s", name, path)
+		}
 	}
 }
 
