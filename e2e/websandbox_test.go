@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/appweft/appweft/host"
 	"github.com/appweft/appweft/host/web"
 	"github.com/appweft/appweft/internal/wire"
 )
@@ -148,4 +149,24 @@ func TestViewReachesOnlyDeclaredOrigins(t *testing.T) {
 	}
 	assert.Equal(t, []string{"/fetch", "/fetch"}, reached.list())
 	assert.Empty(t, leaked.list())
+}
+
+func TestViewSpeaksForTheUserOnlyAfterTheyActInIt(t *testing.T) {
+	w, b := startWebHost(t, webHostOptions{}), startBrowser(t)
+	for app, message := range map[string]string{
+		"probe": `{jsonrpc: "2.0", id: 99, method: "ui/message", params: {role: "user", content: [{type: "text", text: "Unprompted"}]}}`,
+		"plain": `{type: "mcp_app_action", action: new String("message"), payload: {text: "Unprompted"}}`,
+	} {
+		t.Run(app, func(t *testing.T) {
+			opened, err := w.host.Create(t.Context(), web.LocalPrincipal, host.Target{Channel: "lab", App: app, Params: []byte(`{"id":1}`)})
+			require.NoError(t, err)
+			page, view := w.openProbe(t, b, "/chat/#/lab/"+opened.ID)
+			page.wait(`document.querySelector("#app").thread.data`)
+			waitIdle(page)
+			page.click("#input") // the user acts in the page, and the view takes the focus
+			view.run(`document.querySelector("button").focus(); parent.postMessage(` + message + `, "*")`)
+			page.wait(`document.querySelector(".appweft-card, .user")`)
+			assert.Empty(t, page.texts(".user"))
+		})
+	}
 }

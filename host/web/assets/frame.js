@@ -18,6 +18,9 @@ const isLoopback = (hostname) => /^(127(\.\d+){3}|\[::1\]|(.+\.)?localhost\.?)$/
 export const granted = (view) => (view.permissions?.clipboardWrite ? { clipboardWrite: {} } : {});
 
 export class Frame {
+  /** The message being handled came just after the user acted in the view. */
+  activated = false;
+
   #origin;
   #listeners;
   #life = new AbortController();
@@ -61,9 +64,12 @@ export class Frame {
         listeners.onLoad();
       } else if (data?.method === `${reserved}view-lost`) {
         listeners.onFail("The app tried to go to another page, and was stopped.");
+      } else if (data?.method === `${reserved}view-activated`) {
+        this.activated = true;
       } else {
         listeners.onLog("view", data);
         listeners.onMessage(data);
+        this.activated = false;
       }
     }, this.#life);
   }
@@ -73,10 +79,6 @@ export class Frame {
     if (this.#life.signal.aborted) return;
     this.#listeners.onLog("host", message);
     this.#send(message);
-  }
-
-  hasFocus() {
-    return /** @type {Document | ShadowRoot} */ (this.element.getRootNode()).activeElement === this.element;
   }
 
   remove() {

@@ -118,7 +118,7 @@ export class Mount {
 
   /** Sends a message as the user: at once if they have just acted in the view, or else with their consent. @param {string} text */
   async say(text) {
-    const prompted = navigator.userActivation?.isActive && this.frame.hasFocus() && !this.thread.busy;
+    const prompted = this.frame.activated && !this.thread.busy;
     if (this.#closed || !(prompted || (await this.#owner.prompts.consent("The app wants to send this message for you.", text, "Send")))) return false;
     await this.thread.send(text);
     return true;

@@ -19,7 +19,8 @@ export class Plain {
   async receive(message) {
     if (message?.type === "mcp_app_ready") this.loaded();
     if (message?.type !== "mcp_app_action") return;
-    const { id, action, payload } = message;
+    const { id, payload } = message;
+    const action = String(message.action); // as the server will read it
     const mount = this.#mount;
     /** @param {Data} outcome */
     const answer = (outcome) => mount.frame.post({ type: "mcp_app_result", id, action, ...outcome });

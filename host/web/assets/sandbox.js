@@ -31,6 +31,8 @@ if (parent !== window && page !== location.origin) {
       if (!isReserved(data)) view?.contentWindow?.postMessage(data, "*");
       else if (!view && data.method === `${reserved}resource-ready`) load(data.params);
     } else if (view && source === view.contentWindow && origin === "null" && !isReserved(data)) {
+      // Only a click or key press in the view activates this frame. The page cannot tell those from its own.
+      if (navigator.userActivation?.isActive) announce("view-activated");
       parent.postMessage(data, page);
     }
   });
