@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/appweft/appweft/channel"
@@ -74,9 +75,7 @@ func (t *turn) launch(readOnly bool) error {
 		return err
 	}
 	arguments := map[string]any{}
-	for name, value := range ownTool(t.app).Arguments {
-		arguments[name] = value
-	}
+	maps.Copy(arguments, ownTool(t.app).Arguments)
 	declared := members(members(tool.InputSchema)["properties"])
 	for name, value := range members(t.thread.Params) {
 		if declared[name] != nil {

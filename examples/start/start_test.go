@@ -32,7 +32,8 @@ func start(t *testing.T, name string, env ...string) string {
 	require.NoError(t, free.Close())
 
 	cmd := exec.CommandContext(t.Context(), program)
-	cmd.Dir, cmd.Env, cmd.Stderr = filepath.Dir(program), append(env, "ADDR="+addr), os.Stderr
+	env = append(env, "ADDR="+addr)
+	cmd.Dir, cmd.Env, cmd.Stderr = filepath.Dir(program), env, os.Stderr
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
 	require.Eventually(t, func() bool {

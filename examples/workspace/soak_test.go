@@ -103,7 +103,8 @@ func (s *soak) load(d time.Duration) {
 	repeat := func(seed int, step func(*rand.Rand) error) {
 		wg.Go(func() {
 			rng := rand.New(rand.NewPCG(uint64(seed), uint64(d)))
-			for assert.NoError(s.t, step(rng)) && !over() {
+			for more := true; more; {
+				more = assert.NoError(s.t, step(rng)) && !over()
 			}
 		})
 	}

@@ -60,12 +60,12 @@ func (g *Gateway) explain(ctx context.Context, c *conn, x *exchange, err error, 
 	if said, ok := errors.AsType[*jsonrpc.Error](err); ok && !transportCodes[said.Code] {
 		return fmt.Errorf("%w: %s: %w", ErrRejected, c.server, said)
 	}
-	kind := ErrOutcomeUnknown
-	if readOnly || !x.delivered() {
+	kind, harmless := ErrOutcomeUnknown, readOnly || !x.delivered()
+	if harmless {
 		kind = ErrUnavailable
 	}
 	if ctx.Err() != nil {
-		if kind == ErrUnavailable {
+		if harmless {
 			return ctx.Err()
 		}
 		return failure(kind, c.server, ctx.Err())
@@ -75,7 +75,7 @@ func (g *Gateway) explain(ctx context.Context, c *conn, x *exchange, err error, 
 		c.close()
 	}
 	// Over HTTP a request can fail alone, as on a connection that went stale.
-	if kind == ErrUnavailable && (lost || x.dropped()) {
+	if harmless && (lost || x.dropped()) {
 		return hiddenError{unavailable(c.server, err), errResend}
 	}
 	return failure(kind, c.server, err)

@@ -312,12 +312,13 @@ func TestLostSessionAndLostAnswer(t *testing.T) {
 	var drop atomic.Bool
 	handler := f.handler(&mcp.StreamableHTTPOptions{JSONResponse: true})
 	g := open(t, nil, serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodGet {
+		switch {
+		case r.Method == http.MethodGet:
 			w.WriteHeader(http.StatusMethodNotAllowed)
-		} else if drop.Swap(false) {
+		case drop.Swap(false):
 			handler.ServeHTTP(httptest.NewRecorder(), r)
 			panic(http.ErrAbortHandler)
-		} else {
+		default:
 			handler.ServeHTTP(w, r)
 		}
 	})))

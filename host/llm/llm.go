@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -49,9 +50,9 @@ type Request struct {
 
 // Last returns the latest message of a role, or the zero Message.
 func (r *Request) Last(role Role) Message {
-	for i := len(r.Messages) - 1; i >= 0; i-- {
-		if r.Messages[i].Role == role {
-			return r.Messages[i]
+	for _, msg := range slices.Backward(r.Messages) {
+		if msg.Role == role {
+			return msg
 		}
 	}
 	return Message{}

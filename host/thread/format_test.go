@@ -61,7 +61,7 @@ func TestAnyTextIsReadBack(t *testing.T) {
 		require.NoError(t, err)
 		lease, err := m.Lock(t.Context(), "", created.ID)
 		require.NoError(t, err)
-		defer lease.Release()
+		defer func() { _ = lease.Release() }()
 		call := thread.Call{ID: said, Arguments: object}
 		written, err := lease.Append(&thread.Data{Value: object, Call: &call}, thread.Message{Role: thread.RoleAssistant, Text: said, Calls: []thread.Call{call}})
 		require.NoError(t, err)

@@ -128,7 +128,7 @@ func TestSweepNeverRacesAWrite(t *testing.T) {
 		time.Sleep(31 * day)
 		lease, err := writer.Lock(t.Context(), "p", held)
 		require.NoError(t, err)
-		defer lease.Release()
+		defer func() { _ = lease.Release() }()
 
 		sweeper := manager(t, hooked{store, func() error { return say(t, writer, raced, nil, user("just in time")) }}, nil)
 		require.NoError(t, sweeper.Sweep(t.Context()))
@@ -175,7 +175,7 @@ func TestUpdateAndDeleteDuringATurn(t *testing.T) {
 	id := create(t, m, "p", "crm")
 	lease, err := m.Lock(ctx, "p", id)
 	require.NoError(t, err)
-	defer lease.Release()
+	defer func() { _ = lease.Release() }()
 	require.NoError(t, m.Update(ctx, "p", id, func(s *thread.Settings) { s.Title = "Renamed" }))
 	_, err = lease.Append(nil, user("one"))
 	require.NoError(t, err)
@@ -278,7 +278,8 @@ func TestSettingsNeitherJamAThreadNorPassTheQuota(t *testing.T) {
 		return m.Update(t.Context(), "p", id, func(s *thread.Settings) { s.ViewContext = strings.Repeat("x", size) })
 	}
 	size := 256 << 10
-	for ; errors.Is(set(id, size), thread.ErrInvalid); size -= 20 {
+	for errors.Is(set(id, size), thread.ErrInvalid) {
+		size -= 20
 	}
 	require.NoError(t, say(t, m, id, nil, user("The largest settings leave room for a lease.")))
 
@@ -304,7 +305,7 @@ func Example() {
 	t, _ := threads.Create(ctx, thread.Thread{Principal: "sales", Channel: "crm", App: "contacts"})
 
 	lease, _ := threads.Lock(ctx, "sales", t.ID)
-	defer lease.Release()
+	defer func() { _ = lease.Release() }()
 	stored, err := lease.Append(nil, thread.Message{Role: thread.RoleUser, Text: "All contacts"})
 	fmt.Println(stored[0].Index, stored[0].Text, err)
 	// Output: 0 All contacts <nil>
