@@ -45,15 +45,15 @@ func hostRows(b *bench) {
 		r.atMost(ns[0]/ns[1], 1.25, "x time")
 	})
 	b.row("host/turn-cost/500KB-vs-50KB-data", func(r *row) {
-		turn := func(size int) (op, func() error) {
+		turn := func(size int) (op, *host.Host) {
 			h := hostWith(hostInstant(hostBlock(size)), nil)
 			id := hostThread(h, "p", 1)
-			return each(func() { hostTurn(h, "p", id) }), h.Close
+			return each(func() { hostTurn(h, "p", id) }), h
 		}
-		large, closeLarge := turn(500_000)
-		defer closeLarge()
-		small, closeSmall := turn(50_000)
-		defer closeSmall()
+		large, largeHost := turn(500_000)
+		defer largeHost.Close()
+		small, smallHost := turn(50_000)
+		defer smallHost.Close()
 		ns := r.time(large, small)
 		r.atMost(ns[0]/ns[1], 12.5, "x time")
 	})
@@ -198,7 +198,8 @@ func hostStreams(r *row) {
 			principal := fmt.Sprint("p", i)
 			id := hostThread(h, principal, 0)
 			done.Go(func() {
-				for _, errs[i] = range h.Send(ctx, principal, id, "Show the active accounts") {
+				for _, err := range h.Send(ctx, principal, id, "Show the active accounts") {
+					errs[i] = err
 				}
 				if errs[i] == nil {
 					errs[i] = h.Threads().Delete(ctx, principal, id)

@@ -74,5 +74,5 @@ func articleRow(r *rand.Rand, id, room int) string {
 func nonLatinRow(r *rand.Rand, id, _ int) string {
 	return fmt.Sprintf(`{"番号":%d,"会社名":"%s","город":"%s","备注":"%s","金額":%d}`, id,
 		oneOf(r, "青葉商事株式会社 みなと物流 さくら製作所"), oneOf(r, "Тверь Новосибирск Казань"),
-		oneOf(r, "客户要求下周之前确认报价，并安排送货。 已付款✅ متابعة‌الطلب 다음주에연락예정"), r.IntN(1e6))
+		oneOf(r, "客户要求下周之前确认报价，并安排送货。 已付款✅ متابعة\u200cالطلب 다음주에연락예정"), r.IntN(1e6))
 }

@@ -119,15 +119,15 @@ func appHostHandler(t *testing.T, html string, session *mcp.ClientSession) http.
 	require.NoError(t, err)
 
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, appHostPage) })
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, appHostPage) })
 	mux.HandleFunc("GET /apphost.js", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/javascript")
-		w.Write(script)
+		_, _ = w.Write(script)
 	})
 	mux.HandleFunc("GET /view", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.Header().Set("Content-Security-Policy", appPolicy)
-		io.WriteString(w, html)
+		_, _ = io.WriteString(w, html)
 	})
 	mux.HandleFunc("POST /call", func(w http.ResponseWriter, r *http.Request) {
 		var params mcp.CallToolParams
@@ -139,7 +139,7 @@ func appHostHandler(t *testing.T, html string, session *mcp.ClientSession) http.
 			http.Error(w, err.Error(), http.StatusBadGateway)
 			return
 		}
-		json.NewEncoder(w).Encode(result)
+		_ = json.NewEncoder(w).Encode(result)
 	})
 	return mux
 }

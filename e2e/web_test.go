@@ -216,7 +216,8 @@ func TestComingBackShowsWhatHappened(t *testing.T) {
 	typed, err := w.host.Create(t.Context(), web.LocalPrincipal, host.Target{Channel: "lab", App: "typed"})
 	require.NoError(t, err)
 	for _, text := range []string{"Draft a list", "The script has run out"} {
-		for _, err = range w.host.Send(t.Context(), web.LocalPrincipal, typed.ID, text) {
+		for _, last := range w.host.Send(t.Context(), web.LocalPrincipal, typed.ID, text) {
+			err = last
 		}
 	}
 	require.ErrorIs(t, err, host.ErrModel)

@@ -118,7 +118,7 @@ func startWebHost(t *testing.T, opts webHostOptions) *webHost {
 	require.NoError(t, err)
 	t.Cleanup(func() { handler.Close() })
 	mux.Handle("/chat/", handler)
-	mux.HandleFunc("/own", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, integratorPage) })
+	mux.HandleFunc("/own", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, integratorPage) })
 	return w
 }
 

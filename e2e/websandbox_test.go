@@ -22,7 +22,7 @@ func startOrigin(t *testing.T) (url string, log *callLog) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		log.add(r.URL.Path)
 		w.Header().Set("Access-Control-Allow-Origin", "*")
-		io.WriteString(w, "reached")
+		_, _ = io.WriteString(w, "reached")
 	}))
 	t.Cleanup(server.Close)
 	return server.URL, log

@@ -50,8 +50,8 @@ func (w *workspace) start() {
 	require.NoError(w.t, err)
 	require.NoError(w.t, cmd.Start())
 	w.kill = sync.OnceFunc(func() {
-		cmd.Process.Kill()
-		cmd.Wait()
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
 	})
 	w.t.Cleanup(w.kill)
 	line, err := bufio.NewReader(out).ReadString('\n')
