@@ -1,6 +1,7 @@
 package appdata
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -76,7 +77,18 @@ func (s *scanner) begin(h head) {
 }
 
 func (s *scanner) note(kind fix, offset int) {
+	if len(s.notes) == cap(s.notes) {
+		s.makeRoom()
+	}
 	s.notes = append(s.notes, newNote(kind, offset))
+}
+
+// makeRoom grows the buffers of a damaged block in a few large steps, where
+// append would copy a large one dozens of times.
+func (s *scanner) makeRoom() {
+	rest := len(s.src) - s.copied
+	s.notes = slices.Grow(s.notes, 3*len(s.notes)+16)
+	s.out = slices.Grow(s.out, rest+rest/8)
 }
 
 // noteInvisible notes a blank stretch that is more than JSON's white space.
