@@ -146,14 +146,17 @@ func (c client) create(channel, app string) string {
 	return must[thread.Thread](c, "POST", "threads", host.Target{Channel: channel, App: app}).ID
 }
 
-// settle waits for a thread's turn to end, and gives each question the decision.
+// settle waits for a thread's turn to end, and gives each question the decision,
+// unless that is empty.
 func (c client) settle(id string, decision gateway.Decision) (v view, asked int, err error) {
 	for {
 		if v, err = ask[view](c, "GET", "threads/"+id, nil); err != nil || !v.Busy {
 			return v, asked, err
 		}
 		for _, q := range v.Questions {
-			asked++
+			if asked++; decision == "" {
+				continue
+			}
 			if _, err := ask[any](c, "POST", "questions/"+q.ID, gateway.Answer{Decision: decision}); err != nil {
 				return v, asked, err
 			}

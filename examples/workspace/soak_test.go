@@ -177,7 +177,7 @@ func (s *soak) drop(rng *rand.Rand, u *user, text string) error {
 	}
 	_, err := ask[any](s.client, "POST", "threads/"+u.id+"/stop", nil)
 	if err == nil {
-		_, _, err = s.settle(u.id, gateway.Decline)
+		_, _, err = s.settle(u.id, "") // stopping dismisses the questions
 	}
 	return err
 }
