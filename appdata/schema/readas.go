@@ -60,12 +60,16 @@ func decodeAs[T any](res appdata.Result, err error) (zero T, _ appdata.Result, _
 // decode is json.Unmarshal, for data that has passed the schema, without its
 // ways of changing a value.
 func decode(data []byte, target any) error {
-	root, dst := parseTree(data), reflect.ValueOf(target).Elem()
+	return withTree(data, func(root *value) error { return decodeTree(data, root, target) })
+}
+
+func decodeTree(data []byte, root *value, target any) error {
+	dst := reflect.ValueOf(target).Elem()
 	if isRecord(dst.Type()) {
-		return assign(dst, &root, newPath())
+		return assign(dst, root, newPath())
 	}
 	var f fitter
-	if f.fit(&root, dst.Type(), newPath()); len(f.problems) > 0 {
+	if f.fit(root, dst.Type(), newPath()); len(f.problems) > 0 {
 		return invalid(f.problems...)
 	}
 	dec := json.NewDecoder(bytes.NewReader(applyEdits(data, f.edits)))
@@ -75,12 +79,12 @@ func decode(data []byte, target any) error {
 		return nil
 	}
 	f = fitter{probe: true}
-	if f.fit(&root, dst.Type(), newPath()); len(f.problems) == 0 {
+	if f.fit(root, dst.Type(), newPath()); len(f.problems) == 0 {
 		var hint string
 		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			hint = fmt.Sprintf("see %q", mismatch.Field)
 		}
-		f.refuse(nil, &root, "a value for "+dst.Type().String(), hint)
+		f.refuse(nil, root, "a value for "+dst.Type().String(), hint)
 	}
 	return invalid(f.problems...)
 }

@@ -128,8 +128,7 @@ func unmarshal(data []byte, target any) error {
 	if err := checkSyntax(data); err != nil {
 		return err
 	}
-	root := parseTree(data)
-	return assign(reflect.ValueOf(target).Elem(), &root, newPath())
+	return withTree(data, func(root *value) error { return assign(reflect.ValueOf(target).Elem(), root, newPath()) })
 }
 
 func assign(dst reflect.Value, v *value, at path) error {
@@ -167,15 +166,14 @@ func assignRecord(dst reflect.Value, v *value, at path) error {
 	var extra Object
 	for i := range v.kids {
 		kid := &v.kids[i]
-		key := kid.name()
-		f := fields.find(key)
+		f := fields.find(string(unquote(kid.key)))
 		if f == nil {
-			extra = append(extra, Member{key, kid.decode()})
+			extra = append(extra, Member{kid.name(), kid.decode()})
 			continue
 		}
 		field := dst.FieldByIndex(f.Index)
 		field.SetZero() // nothing may remain of an earlier member with this key
-		if err := assign(field, kid, append(at, member(key))); err != nil {
+		if err := assign(field, kid, append(at, member(f.key))); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // kinds is a set of JSON types.
@@ -67,14 +68,40 @@ type value struct {
 }
 
 // parseTree indexes a document that has passed checkSyntax.
-func parseTree(data []byte) value {
-	p := treeParser{scanner: scanner{data: data, trusted: true}}
-	return p.parse(p.space(0), 0)
+func parseTree(data []byte) value { return new(treeParser).tree(data) }
+
+var treeParsers = sync.Pool{New: func() any { return new(treeParser) }}
+
+// withTree is parseTree for a tree that is not kept, whose memory can be reused.
+func withTree(data []byte, use func(root *value) error) error {
+	p := treeParsers.Get().(*treeParser)
+	root := p.tree(data)
+	err := use(&root)
+	if len(data) <= 1<<20 {
+		*p = treeParser{pending: p.pending, slab: p.slab[:0]}
+		treeParsers.Put(p)
+	}
+	return err
 }
 
 type treeParser struct {
 	scanner
 	pending []value // children of the containers that are still open
+	slab    []value // children of closed ones, as far as it has room
+}
+
+func (p *treeParser) tree(data []byte) value {
+	p.scanner = scanner{data: data, trusted: true}
+	return p.parse(p.space(0), 0)
+}
+
+// keep returns a copy of kids.
+func (p *treeParser) keep(kids []value) []value {
+	if len(p.slab)+len(kids) > cap(p.slab) {
+		p.slab = make([]value, 0, min(2*cap(p.slab), 1<<16)+len(kids))
+	}
+	p.slab = append(p.slab, kids...)
+	return slices.Clip(p.slab[len(p.slab)-len(kids):])
 }
 
 func (p *treeParser) parse(start, depth int) value {
@@ -95,7 +122,7 @@ func (p *treeParser) parse(start, depth int) value {
 		p.pending = append(p.pending, kid)
 		i, more = p.next(kid.end(), closerOf(opener))
 	}
-	kids := slices.Clone(p.pending[first:])
+	kids := p.keep(p.pending[first:])
 	p.pending = p.pending[:first]
 	return value{raw: p.data[start:i], offset: start, kids: kids}
 }
