@@ -293,3 +293,11 @@ func TestRecursiveChoicesAreNotExponential(t *testing.T) {
 		assert.True(t, slices.ContainsFunc(bad.Problems, atLeaf), doc)
 	}
 }
+
+func TestOnlyTheLibraryLimitsTheNumberOfValues(t *testing.T) {
+	list := func(n int) []byte { return []byte("[" + strings.Repeat("0,", n-1) + "0]") }
+	assert.NoError(t, mustCompile(t, `{"items":{"type":"number"}}`).Validate(list(maxValues+1)))
+	short := mustCompile(t, `{"maxItems":1}`)
+	assert.ErrorIs(t, short.Validate(list(maxValues)), ErrInvalid)
+	assert.ErrorIs(t, short.Validate(list(maxValues+1)), appdata.ErrLimit)
+}

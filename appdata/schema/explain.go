@@ -58,6 +58,9 @@ type explainer struct {
 }
 
 func (e explainer) problems(err *jsonschema.ValidationError) []Problem {
+	if len(err.Causes) == 0 {
+		return e.word(err)
+	}
 	if e.known[err] == nil {
 		e.known[err] = tidy(slices.Clone(e.word(err)))
 	}

@@ -12,17 +12,19 @@ import (
 	"github.com/appweft/appweft/appdata"
 )
 
-// The validation library recurses on depth and expands numbers exactly, so both
-// are bounded before it sees them.
+// The validation library recurses on depth, expands numbers exactly and keeps an
+// error for each bad value, so all three are bounded before it sees them.
 const (
 	maxDepth  = 1000
 	maxDigits = 1000 // of a number, and the size of its exponent
+	maxValues = 1_000_000
 )
 
 var (
 	errTooDeep   = fmt.Errorf("schema: JSON is nested more than %d deep: %w", maxDepth, appdata.ErrLimit)
 	errHugeValue = fmt.Errorf("schema: a number has more than %d characters or an exponent beyond ±%[1]d: %w",
 		maxDigits, appdata.ErrLimit)
+	errTooMany = fmt.Errorf("schema: data that one pass cannot accept has more than %d values: %w", maxValues, appdata.ErrLimit)
 )
 
 // fail is the offset that a scanning method returns when it cannot go on.
@@ -35,6 +37,7 @@ type scanner struct {
 	trusted bool // data is known to be well formed, so it needs no checking
 	tooDeep bool // the scan stopped at maxDepth
 	sawHuge bool // it checked a number that is beyond maxDigits
+	values  int  // the members and items that it checked
 
 	ends map[planAt]int // see checkOnce
 }
@@ -42,13 +45,18 @@ type scanner struct {
 // checkSyntax reports why data is not one JSON value within maxDepth.
 func checkSyntax(data []byte) error { return (&scanner{data: data}).whole() }
 
-// checkForLibrary also refuses numbers that the library must not be given.
+// checkForLibrary also refuses what the library must not be given.
 func checkForLibrary(data []byte) error {
 	s := scanner{data: data}
-	if err := s.whole(); err != nil || !s.sawHuge {
+	switch err := s.whole(); {
+	case err != nil:
 		return err
+	case s.sawHuge:
+		return errHugeValue
+	case s.values > maxValues:
+		return errTooMany
 	}
-	return errHugeValue
+	return nil
 }
 
 func (s *scanner) whole() error {
@@ -108,7 +116,7 @@ func (s *scanner) skip(i, depth int) int {
 func (s *scanner) skipContainer(i, depth int) int {
 	closer := closerOf(s.data[i])
 	i, more := s.enter(i, depth)
-	for more {
+	for ; more; s.values++ {
 		if closer == '}' {
 			_, i = s.key(i)
 		}

@@ -162,8 +162,9 @@ func (s *Schema) WithParser(p *appdata.Parser) *Schema {
 // Validate checks a JSON document. It returns a [*ValidationError] if data
 // fails the schema or is not JSON, and an error that matches [appdata.ErrLimit]
 // if it is nested more than 1,000 deep, or if the verdict may depend on a number
-// with more than 1,000 characters or an exponent beyond ±1,000. Of repeated keys
-// the last counts.
+// with more than 1,000 characters or an exponent beyond ±1,000. So does data of
+// more than a million values that fails, or that stands under a rare keyword. Of
+// repeated keys the last counts.
 func (s *Schema) Validate(data []byte) error {
 	if s.plan.accepts(data, false) {
 		return nil

@@ -16,8 +16,12 @@ import (
 //
 // Only the built-in types give warnings. Errors are left to [Schema.Validate].
 func (s *Schema) Warnings(data []byte) []Problem {
-	if s.app == nil || checkSyntax(data) != nil {
+	scan := scanner{data: data}
+	if s.app == nil || scan.whole() != nil {
 		return nil
+	}
+	if scan.values > maxValues {
+		return []Problem{{Expected: fmt.Sprintf("at most %d values", maxValues), Found: fmt.Sprint(scan.values), Hint: "nothing else was looked at"}}
 	}
 	var a adviser
 	root := parseTree(data)

@@ -159,7 +159,11 @@ func (r parseReport) print(stdout, stderr io.Writer) error {
 	if r.Outcome == appdata.Unmarked {
 		fmt.Fprintln(stderr, "note: the reply has no block; this is the largest JSON object in its text")
 	}
-	for _, repair := range r.Repairs {
+	for i, repair := range r.Repairs {
+		if i == 100 {
+			fmt.Fprintf(stderr, "repair: and %d more, which --json lists\n", len(r.Repairs)-i)
+			break
+		}
 		fmt.Fprintf(stderr, "repair: %s at byte %d\n", repair.Kind, repair.Offset)
 	}
 	for _, p := range r.Warnings {

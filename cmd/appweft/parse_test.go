@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,6 +30,7 @@ func TestParse(t *testing.T) {
 		"dash":           {block(`{"n":1}`), []string{"-"}, 0, `{"n":1}` + "\n", ""},
 		"file":           {"", []string{file("reply.txt", "\ufeff"+block(`{"n":1}`))}, 0, `{"n":1}` + "\n", ""},
 		"repair":         {block(`{"n":1,}`), nil, 0, `{"n":1}` + "\n", "repair: "},
+		"many repairs":   {block("[" + strings.Repeat("'',", 102) + "1]"), nil, 0, "[" + strings.Repeat(`"",`, 102) + "1]\n", "and 2 more"},
 		"warning":        {block(`{"events":[]}`), []string{"--type=calendar"}, 0, `{"events":[]}` + "\n", "warning: /title"},
 		"own schema":     {block(`{"id":1}`), []string{"--schema", needsID}, 0, `{"id":1}` + "\n", ""},
 		"markers":        {`<!--WORKFLOW_JSON:{"id":1}:END_WORKFLOW-->`, []string{"--markers=workflow", "--schema", needsID}, 0, `{"id":1}` + "\n", ""},
