@@ -48,7 +48,7 @@ type hostedApp struct {
 }
 
 // connectInMemory returns a session with server, from a client that shows views.
-func connectInMemory(t *testing.T, server *mcp.Server) *mcp.ClientSession {
+func connectInMemory(t testing.TB, server *mcp.Server) *mcp.ClientSession {
 	t.Helper()
 	near, far := mcp.NewInMemoryTransports()
 	_, err := server.Connect(t.Context(), far, nil)
@@ -63,7 +63,7 @@ func connectInMemory(t *testing.T, server *mcp.Server) *mcp.ClientSession {
 }
 
 // launchApp calls a launch tool and shows its view with the result, as a chat host would.
-func (b *browser) launchApp(t *testing.T, session *mcp.ClientSession, tool string, args map[string]any, opts *appHostOptions) *hostedApp {
+func (b *browser) launchApp(t testing.TB, session *mcp.ClientSession, tool string, args map[string]any, opts *appHostOptions) *hostedApp {
 	t.Helper()
 	var uri string
 	for listed, err := range session.Tools(t.Context(), nil) {
@@ -91,7 +91,7 @@ func (b *browser) launchApp(t *testing.T, session *mcp.ClientSession, tool strin
 
 // hostPage loads a view and completes the handshake. Tool calls go to session,
 // which may be nil if the view makes none.
-func (b *browser) hostPage(t *testing.T, html string, session *mcp.ClientSession, opts *appHostOptions) *hostedApp {
+func (b *browser) hostPage(t testing.TB, html string, session *mcp.ClientSession, opts *appHostOptions) *hostedApp {
 	t.Helper()
 	opts = cmp.Or(opts, &appHostOptions{})
 	hostContext := map[string]any{"theme": "light", "locale": "en-US", "timeZone": "UTC"}
@@ -111,7 +111,7 @@ func (b *browser) hostPage(t *testing.T, html string, session *mcp.ClientSession
 	return app
 }
 
-func appHostHandler(t *testing.T, html string, session *mcp.ClientSession) http.Handler {
+func appHostHandler(t testing.TB, html string, session *mcp.ClientSession) http.Handler {
 	t.Helper()
 	npmFile(t, "esbuild/package.json")
 	need.Program(t, "node")

@@ -27,7 +27,7 @@ const browserPatience = 45 * time.Second
 // A browser is a headless Chromium. Subtests may share one.
 type browser struct{ ctx context.Context }
 
-func startBrowser(t *testing.T) *browser {
+func startBrowser(t testing.TB) *browser {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(need.Program(t, "chromium", "chromium-browser", "google-chrome")),
@@ -51,7 +51,7 @@ func startBrowser(t *testing.T) *browser {
 
 // A frame is a document in a tab. Its methods fail the test on any error.
 type frame struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 	id  runtime.ExecutionContextID // zero for the top document
 }
@@ -65,7 +65,7 @@ type tab struct {
 }
 
 // open loads url in a new tab. An uncaught exception in any frame fails the test.
-func (b *browser) open(t *testing.T, url string, width, height int64) *tab {
+func (b *browser) open(t testing.TB, url string, width, height int64) *tab {
 	t.Helper()
 	ctx, closeTab := chromedp.NewContext(b.ctx)
 	tb := &tab{frame: frame{t: t, ctx: ctx}}
@@ -253,7 +253,7 @@ func (tb *tab) screenshot(selector string) []byte {
 }
 
 // npmFile reads a file of an installed npm package.
-func npmFile(t *testing.T, name string) []byte {
+func npmFile(t testing.TB, name string) []byte {
 	t.Helper()
 	data, err := os.ReadFile("node_modules/" + name)
 	if err != nil && os.Getenv("APPWEFT_NO_SKIP") == "" {

@@ -56,7 +56,7 @@ func viewResult(data string, meta wire.View) *mcp.CallToolResult {
 	return result
 }
 
-func builtinPage(t *testing.T, appType string) string {
+func builtinPage(t testing.TB, appType string) string {
 	t.Helper()
 	html, ok := view.HTML(appType, "")
 	require.True(t, ok)
@@ -64,7 +64,7 @@ func builtinPage(t *testing.T, appType string) string {
 }
 
 // showBuiltin hosts a built-in view that can call no tools, with data.
-func (b *browser) showBuiltin(t *testing.T, appType, data string, opts *appHostOptions) *hostedApp {
+func (b *browser) showBuiltin(t testing.TB, appType, data string, opts *appHostOptions) *hostedApp {
 	t.Helper()
 	app := b.hostPage(t, builtinPage(t, appType), nil, opts)
 	app.push(viewResult(data, wire.View{}))
