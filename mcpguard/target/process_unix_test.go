@@ -18,7 +18,7 @@ func TestAWrappersChildrenAreEnded(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, syscall.Mkfifo(filepath.Join(dir, "held"), 0o600))
 	server := command("healthy")
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "wrapper"), []byte("#!/bin/sh\n(sleep 60; echo outlived) >held 2>&1 &\nexec \"$@\"\n"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "wrapper"), []byte("#!/bin/sh\n(command -p sleep 60; echo outlived) >held 2>&1 &\nexec \"$@\"\n"), 0o700))
 	session := connect(t, target.Server{
 		Command: "wrapper", Args: append([]string{server.Command}, server.Args...), Dir: dir,
 		Env: map[string]string{"PATH": dir + ":" + os.Getenv("PATH")},
