@@ -33,7 +33,7 @@ func ExampleStream() {
 	stream := appdata.NewStream()
 	for _, chunk := range chunks {
 		visible := stream.Feed(chunk)
-		fmt.Printf("%q [%s]\n", visible, stream.Snapshot())
+		fmt.Printf("%q [%s]\n", visible, string(stream.Snapshot()))
 	}
 	visible, res, err := stream.Close()
 	fmt.Printf("%q %s %v\n", visible, res.Outcome, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/appweft/appweft/appdata/schema"
+	"github.com/appweft/appweft/internal/rounds"
 	"github.com/appweft/appweft/internal/wire"
 )
 
@@ -63,7 +64,7 @@ func (t *typedTool[In, Out]) run(ctx context.Context, req *mcp.CallToolRequest) 
 	if given != nil {
 		result = *given
 	}
-	if result.IsError || result.InputRequests != nil {
+	if result.IsError || rounds.Unfinished(&result) {
 		return &result, nil
 	}
 	data, err := t.encode(out)

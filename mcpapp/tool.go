@@ -141,8 +141,8 @@ func register[In, Out any](apps *Apps, tool *mcp.Tool, handler mcp.ToolHandlerFo
 	return nil
 }
 
-// A typedTool stands in for the SDK's generic wrapper, which passes every
-// number through a float64.
+// A typedTool stands in for the SDK's generic wrapper, to differ from it as
+// [AddTool] says.
 type typedTool[In, Out any] struct {
 	apps    *Apps
 	handler mcp.ToolHandlerFor[In, Out]

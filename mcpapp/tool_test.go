@@ -39,7 +39,7 @@ func call(t *testing.T, server *mcp.Server, tool string, args any) *mcp.CallTool
 	return result
 }
 
-// callRaw returns the bytes of an answer, since the SDK's client rounds numbers.
+// callRaw returns the bytes of an answer, since the SDK's client forgets the order of keys.
 func callRaw(t *testing.T, server *mcp.Server, tool, args string) string {
 	t.Helper()
 	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
@@ -215,11 +215,11 @@ func TestHandlerOutcomes(t *testing.T) {
 
 	asking := call(t, serving(t, func(_ context.Context, req *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, Order, error) {
 		if req.Params.RequestState == "" {
-			return &mcp.CallToolResult{RequestState: "again", InputRequests: mcp.InputRequestMap{}}, Order{}, nil
+			return &mcp.CallToolResult{RequestState: "again"}, Order{}, nil
 		}
 		return nil, Order{ID: 8}, nil
 	}), "show", nil)
-	assert.Equal(t, 8.0, asking.StructuredContent.(map[string]any)["id"])
+	assert.Equal(t, json.Number("8"), asking.StructuredContent.(map[string]any)["id"])
 }
 
 func TestToolsAndWhatTheirViewsMayCall(t *testing.T) {

@@ -46,8 +46,15 @@ func TestACrashEndsOneCall(t *testing.T) {
 	everywhere(t, func(r *rig) {
 		r.tool("panic", read, func(context.Context, *mcp.CallToolRequest) (string, error) { panic("db.internal") })
 		r.tool("exit", write, func(context.Context, *mcp.CallToolRequest) (string, error) { runtime.Goexit(); return "", nil })
-		r.server.AddTool(&mcp.Tool{Name: "nil", InputSchema: args{"type": "object"}},
-			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) { return nil, nil })
+		r.tool("nil", read, nil)
+		r.server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+			return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+				if call, ok := req.(*mcp.CallToolRequest); ok && call.Params.Name == "nil" {
+					return nil, nil
+				}
+				return next(ctx, method, req)
+			}
+		})
 		r.server.AddPrompt(&mcp.Prompt{Name: "p"}, func(context.Context, *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) { panic("db.internal") })
 		r.start(nil)
 		c := r.connect("", nil)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/appweft/appweft/internal/rounds"
 	"github.com/appweft/appweft/mcpguard/idempotency"
 	"github.com/appweft/appweft/mcpguard/internal/redact"
 )
@@ -88,10 +89,10 @@ func (cf confirmer) run(ctx context.Context, c *call, req *mcp.CallToolRequest, 
 		}
 		return next(ctx, methodCallTool, req)
 	case req.Params.RequestState == "":
-		res := newResult(req, "input_required")
-		res.InputRequests = mcp.InputRequestMap{questionID: cf.question(ctx, c, req)}
-		res.RequestState = cf.seal(c, req, ticket{})
-		return res, nil
+		return &mcp.CallToolResult{
+			InputRequests: mcp.InputRequestMap{questionID: cf.question(ctx, c, req)},
+			RequestState:  cf.seal(c, req, ticket{}),
+		}, nil
 	}
 	return cf.resume(ctx, c, req, next)
 }
@@ -127,8 +128,10 @@ func (cf confirmer) resume(ctx context.Context, c *call, req *mcp.CallToolReques
 		}
 		params.InputResponses = nil
 	}
-	res, err := next(ctx, methodCallTool, &mcp.CallToolRequest{Session: req.Session, Params: &params, Extra: req.Extra})
-	if result, _ := res.(*mcp.CallToolResult); err == nil && result != nil && result.InputRequests != nil {
+	inner := *req
+	inner.Params = &params
+	res, err := next(ctx, methodCallTool, &inner)
+	if result, _ := res.(*mcp.CallToolResult); err == nil && rounds.Unfinished(result) {
 		result = cloneResult(result)
 		result.RequestState = cf.seal(c, req, ticket{Confirmed: true, ToolState: result.RequestState})
 		return result, nil

@@ -69,6 +69,27 @@ func TestAConfirmedToolMayAskForMore(t *testing.T) {
 	})
 }
 
+func TestAToolMayGoOnWithStateAlone(t *testing.T) {
+	everywhere(t, func(r *rig) {
+		for name, annotations := range map[string]*mcp.ToolAnnotations{"put": write, "wipe": destroy} {
+			mcp.AddTool(r.server, &mcp.Tool{Name: name, Annotations: annotations}, func(_ context.Context, req *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
+				assert.True(r, req.ID.IsValid(), "the request keeps its id")
+				if req.Params.RequestState == "" {
+					return &mcp.CallToolResult{RequestState: "half done"}, nil, nil
+				}
+				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: req.Params.RequestState}}}, nil, nil
+			})
+		}
+		r.start(nil)
+		var asked []string
+		c := r.connect("", saying("accept", &asked))
+		for _, name := range []string{"put", "wipe"} {
+			assert.Equal(r, ok("half done"), c.call(name, args{"idempotency_key": name}), name)
+		}
+		assert.Len(r, asked, 1)
+	})
+}
+
 // byHand connects a client that leaves the second round to the test.
 func (r *rig) byHand(token string) client {
 	opts := saying("decline", nil)

@@ -17,8 +17,8 @@ import (
 )
 
 // Recover turns a handler's panic into an error for that request alone, and
-// logs it with its stack. It does the same for a handler that returns neither
-// result nor error, on which the SDK would panic. A nil logger is silent.
+// logs it with its stack. It does the same for inner middleware that returns
+// neither result nor error. A nil logger is silent.
 func Recover(logger *slog.Logger) mcp.Middleware {
 	logger = cmp.Or(logger, silent)
 	return func(next mcp.MethodHandler) mcp.MethodHandler {

@@ -247,7 +247,9 @@ func modernCall(tool, arguments string, headers ...string) *http.Request {
 
 func serve(h http.Handler, req *http.Request) *httptest.ResponseRecorder {
 	rec := httptest.NewRecorder()
-	h.ServeHTTP(rec, req)
+	ctx, cancel := context.WithCancel(req.Context())
+	defer cancel() // as a server does, which ends the SDK's keep-alive
+	h.ServeHTTP(rec, req.WithContext(ctx))
 	return rec
 }
 

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/appweft/appweft/internal/rounds"
 )
 
 // Merge lets identical concurrent calls of a read-only tool by one caller share
@@ -150,8 +152,8 @@ func (m *merger) lead(ctx context.Context, owner string, key flightKey, f *fligh
 		if f.done == nil {
 			return
 		}
-		// After a cancellation, a panic or a question to the user, the others start afresh.
-		if result, _ := res.(*mcp.CallToolResult); ctx.Err() == nil && (err != nil || result != nil && result.InputRequests == nil) {
+		// After a cancellation, a panic or an unfinished result, the others start afresh.
+		if result, _ := res.(*mcp.CallToolResult); ctx.Err() == nil && (err != nil || result != nil && !rounds.Unfinished(result)) {
 			f.shared, f.res, f.err = true, cloneResult(result), err
 		}
 		close(f.done)

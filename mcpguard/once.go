@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/appweft/appweft/internal/rounds"
 	"github.com/appweft/appweft/internal/wire"
 	"github.com/appweft/appweft/mcpguard/idempotency"
 	"github.com/appweft/appweft/mcpguard/internal/redact"
@@ -247,7 +248,7 @@ func unreported() *refusal {
 func (o once) finish(ctx context.Context, w *write, claim []byte, res mcp.Result, err error) (mcp.Result, error) {
 	result, _ := res.(*mcp.CallToolResult)
 	save := func(ctx context.Context) error { return o.store.Release(ctx, w.key, claim) }
-	if asking := result != nil && result.InputRequests != nil; !asking && !leftUndone(failureOf(res, err)) {
+	if !rounds.Unfinished(result) && !leftUndone(failureOf(res, err)) {
 		if result != nil && refusalOf(res, err) != nil {
 			result.Content = append(result.Content, &mcp.TextContent{Text: "This idempotency key is now spent. Another attempt needs a new one."})
 		}

@@ -1,7 +1,6 @@
 package mcpguard
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,6 +8,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/appweft/appweft/internal/rounds"
 )
 
 // The outcomes, as events, logs, audit records and clients see them.
@@ -92,27 +93,15 @@ func notRun(cause error) *refusal {
 // answer makes r a tool error, which the model gets to see, or for any other
 // request a protocol error.
 func (r *refusal) answer(req mcp.Request) (mcp.Result, error) {
-	call, ok := req.(*mcp.CallToolRequest)
-	if !ok {
+	if _, ok := req.(*mcp.CallToolRequest); !ok {
 		return nil, r
 	}
-	res := newResult(call, "complete")
+	res := &mcp.CallToolResult{Meta: mcp.Meta{metaOutcome: r.outcome}}
 	res.SetError(r)
-	res.Meta = mcp.Meta{metaOutcome: r.outcome}
 	if r.wait > 0 {
 		res.Meta[metaRetryAfter] = r.wait.Milliseconds() + 1
 	}
 	return res, nil
-}
-
-// newResult returns an empty result of a type, where req's protocol has types.
-// The SDK sets the type only on what a tool returns, and on what it decodes.
-func newResult(req *mcp.CallToolRequest, resultType string) *mcp.CallToolResult {
-	res := new(mcp.CallToolResult)
-	if stateless(req) {
-		_ = json.Unmarshal([]byte(`{"resultType":"`+resultType+`"}`), res) // cannot fail
-	}
-	return res
 }
 
 // failureOf returns the error behind an answer, if it is known.
@@ -139,7 +128,7 @@ func outcomeOf(res mcp.Result, err error) string {
 		return outcomeOK
 	case result.Meta[metaReplayed] == true:
 		return outcomeReplayed
-	case result.InputRequests != nil:
+	case rounds.Unfinished(result):
 		return outcomeInputRequired
 	case result.IsError:
 		return outcomeToolError

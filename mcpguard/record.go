@@ -67,7 +67,8 @@ func (w *write) completed(res *mcp.CallToolResult, err error) record {
 	return r
 }
 
-// replay rebuilds the stored answer. The SDK's decoder alone would round numbers.
+// replay rebuilds the stored answer. The SDK's decoder alone would round numbers
+// in _meta, and reorder keys.
 func (r record) replay(req *mcp.CallToolRequest) (mcp.Result, error) {
 	if r.Error != nil {
 		return nil, r.Error
@@ -84,8 +85,7 @@ func (r record) replay(req *mcp.CallToolRequest) (mcp.Result, error) {
 	if err = errors.Join(err, json.Unmarshal(r.Result, &typed)); err != nil {
 		return unreported().because(err).answer(req)
 	}
-	res := newResult(req, "complete")
-	res.IsError, res.Content, res.Meta = typed.IsError, typed.Content, exact.Meta
+	res := &mcp.CallToolResult{IsError: typed.IsError, Content: typed.Content, Meta: exact.Meta}
 	if exact.StructuredContent != nil {
 		res.StructuredContent = exact.StructuredContent
 	}

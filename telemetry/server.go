@@ -3,7 +3,6 @@ package telemetry
 import (
 	"context"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,8 +46,8 @@ func (t *Telemetry) startRequest(ctx context.Context, e mcpguard.RequestEvent, r
 		ctx = t.propagator.Extract(ctx, propagation.HeaderCarrier(extra.Header))
 	}
 	transport := trace.SpanContextFromContext(ctx)
-	if params := req.GetParams(); params != nil && !reflect.ValueOf(params).IsNil() {
-		ctx = t.propagator.Extract(ctx, metaCarrier(params.GetMeta()))
+	if mcp.HasParams(req) {
+		ctx = t.propagator.Extract(ctx, metaCarrier(req.GetParams().GetMeta()))
 	}
 	var links []trace.Link
 	if transport.IsValid() && !transport.Equal(trace.SpanContextFromContext(ctx)) {

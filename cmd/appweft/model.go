@@ -9,8 +9,8 @@ import (
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	anthropicoption "github.com/anthropics/anthropic-sdk-go/v2/option"
-	"github.com/openai/openai-go/v3"
-	openaioption "github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v4"
+	openaioption "github.com/openai/openai-go/v4/option"
 
 	"github.com/appweft/appweft/host/llm"
 	"github.com/appweft/appweft/host/llm/anthropicmsg"
@@ -51,8 +51,9 @@ func (e *modelEndpoint) open() (llm.Model, error) {
 			anthropicoption.WithBaseURL(cmp.Or(base, "https://api.anthropic.com")), anthropicoption.WithAPIKey(cmp.Or(e.key, "unused"))), e.model, nil)
 	}
 	base = strings.TrimSuffix(base, "/chat/completions")
-	return openaichat.New(openai.NewClient(
-		openaioption.WithBaseURL(cmp.Or(base, "https://api.openai.com/v1")), openaioption.WithAPIKey(cmp.Or(e.key, "unused"))), e.model, nil)
+	// The option lets a key go to this machine over plain HTTP, and to no other.
+	return openaichat.New(openai.NewClient(openaioption.WithUnsafeAllowHTTP(),
+		openaioption.WithBaseURL(cmp.Or(base, "https://api.openai.com/v1")), openaioption.WithAPIKey(e.key)), e.model, nil)
 }
 
 // withoutKey masks a key that a server has quoted. A short one is a placeholder.

@@ -1,6 +1,6 @@
 # Build from the repository's root:
 #   docker build -f examples/serve/Dockerfile -t appweft-serve .
-FROM golang:1.26-alpine AS build
+FROM golang:1.27-alpine AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

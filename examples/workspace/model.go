@@ -6,7 +6,8 @@ import (
 	"os"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v4"
+	"github.com/openai/openai-go/v4/option"
 
 	"github.com/appweft/appweft/host/llm"
 	"github.com/appweft/appweft/host/llm/anthropicmsg"
@@ -25,7 +26,7 @@ func realModel(c config) (model llm.Model, name string, err error) {
 		err = errors.New("OPENAI_BASE_URL is set, so set OPENAI_MODEL to one of that server's models, or pass -scripted")
 	case os.Getenv("OPENAI_API_KEY") != "" || os.Getenv("OPENAI_BASE_URL") != "":
 		name = cmp.Or(name, openai.ChatModelGPT5_4)
-		model, err = openaichat.New(openai.NewClient(), name, nil)
+		model, err = openaichat.New(openai.NewClient(option.WithUnsafeAllowHTTP()), name, nil) // to loopback only
 	case name != "":
 		err = errors.New("OPENAI_MODEL is set, so set OPENAI_API_KEY or OPENAI_BASE_URL too, or pass -scripted")
 	}

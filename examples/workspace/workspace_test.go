@@ -240,6 +240,7 @@ func TestEnvironmentPicksTheModel(t *testing.T) {
 		"I am a scripted model": {},
 		"Anthropic claude":      {"ANTHROPIC_API_KEY": "key"},
 		"Anthropic chosen":      {"ANTHROPIC_API_KEY": "key", "ANTHROPIC_MODEL": "chosen"},
+		"OpenAI keyed":          {"OPENAI_API_KEY": "key", "OPENAI_BASE_URL": provider.URL, "OPENAI_MODEL": "keyed"},
 		"OpenAI local":          {"ANTHROPIC_API_KEY": "key", "OPENAI_BASE_URL": provider.URL, "OPENAI_MODEL": "local"},
 	} {
 		for _, name := range []string{"ANTHROPIC_API_KEY", "ANTHROPIC_MODEL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL"} {

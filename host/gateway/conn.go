@@ -145,6 +145,7 @@ func (g *Gateway) serve(c *conn, s Server, who string, opened chan<- error) {
 	defer c.close()
 	transport, err := s.Transport(c.ctx, who)
 	if err == nil {
+		makeRoom(transport, g.opts.MaxResultBytes)
 		c.session, err = c.client().Connect(c.ctx, tap(transport), nil)
 	}
 	if opened <- err; err != nil {

@@ -46,7 +46,7 @@ func forUser(err error) string {
 
 // transportCodes are the JSON-RPC errors that the SDK makes up when it cannot
 // deliver a message. No server has said them.
-var transportCodes = map[int64]bool{-32003: true, -32004: true, -32005: true}
+var transportCodes = map[int64]bool{-32004: true, -32005: true}
 
 // explain turns the SDK's error into one of ours, and decides whether the
 // request may be sent again.

@@ -71,6 +71,9 @@ func newFixture() *fixture {
 	f.add(&mcp.Tool{Name: "for_model", Annotations: readOnly, Meta: wire.ToolUI{Visibility: []string{"model"}}.Meta()}, echo)
 	f.add(&mcp.Tool{Name: "add", Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)}}, write)
 	f.add(&mcp.Tool{Name: "bare"}, write)
+	f.add(&mcp.Tool{Name: "huge", Annotations: readOnly}, func(context.Context, *mcp.CallToolRequest) *mcp.CallToolResult {
+		return text(strings.Repeat("x", mcp.DefaultMaxLineLength))
+	})
 	// ask puts the form in its arguments to the user, and returns the answer.
 	f.add(&mcp.Tool{Name: "ask"}, func(_ context.Context, req *mcp.CallToolRequest) *mcp.CallToolResult {
 		if answer, ok := req.Params.InputResponses["q"].(*mcp.ElicitResult); ok {
@@ -134,6 +137,13 @@ func TestResultsAreExactAndChecked(t *testing.T) {
 		_, err = g.Call(t.Context(), model, call("echo", `[1]`))
 		require.ErrorIs(t, err, gateway.ErrRejected)
 		_, err = g.Call(t.Context(), model, call("add", ""))
+		require.NoError(t, err)
+	})
+}
+
+func TestMaxResultBytesMayExceedTheCapsOfTheSDK(t *testing.T) {
+	everyTransport(t, &gateway.Options{MaxResultBytes: mcp.DefaultMaxLineLength + 1000}, func(t *testing.T, g *gateway.Gateway) {
+		_, err := g.Call(t.Context(), model, call("huge", ""))
 		require.NoError(t, err)
 	})
 }

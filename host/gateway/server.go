@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"net"
 	"net/http"
 	"os/exec"
 	"regexp"
@@ -51,8 +52,8 @@ var inherited = regexp.MustCompile(`(?i)^(PATH|PWD|HOME|USER|LOGNAME|SHELL|TERM|
 // InProcess names a server of this program.
 func InProcess(name string, server *mcp.Server) Server {
 	return Server{name, func(ctx context.Context, _ string) (mcp.Transport, error) {
-		ours, theirs := mcp.NewInMemoryTransports()
-		_, err := server.Connect(ctx, theirs, nil)
-		return ours, err
+		ours, theirs := net.Pipe() // the SDK's in-memory transport has a fixed cap on messages
+		_, err := server.Connect(ctx, &mcp.IOTransport{Reader: theirs, Writer: theirs}, nil)
+		return &mcp.IOTransport{Reader: ours, Writer: ours}, err
 	}}
 }

@@ -15,10 +15,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// The SDK decodes results into maps of float64, which rounds integers above
-// 2^53 and forgets the order of keys. So we listen in on the transport, and
-// keep each answer as the server wrote it. That also tells us whether a failed
-// request can have reached the server.
+// The SDK decodes results into maps, which forgets the order of keys and, in
+// schemas and _meta, rounds integers above 2^53. So we listen in on the
+// transport, and keep each answer as the server wrote it. That also tells us
+// whether a failed request can have reached the server.
 
 // recording is what the transport saw of one exchange.
 type recording struct {
@@ -99,6 +99,23 @@ func tap(t mcp.Transport) mcp.Transport {
 	client.Transport = httpTap{client.Transport}
 	tapped.HTTPClient = &client
 	return &tapped
+}
+
+// makeRoom lifts a new transport's default cap on a message, which would
+// otherwise refuse an answer that limit allows.
+func makeRoom(t mcp.Transport, limit int) {
+	const envelope = 4 << 10
+	room := max(limit, limit+envelope, mcp.DefaultMaxLineLength) // the sum may overflow
+	switch t := t.(type) {
+	case *mcp.StreamableClientTransport:
+		t.MaxEventSize = cmp.Or(t.MaxEventSize, room)
+	case *mcp.SSEClientTransport:
+		t.MaxEventSize = cmp.Or(t.MaxEventSize, room)
+	case *mcp.CommandTransport:
+		t.MaxLineLength = cmp.Or(t.MaxLineLength, room)
+	case *mcp.IOTransport:
+		t.MaxLineLength = cmp.Or(t.MaxLineLength, room)
+	}
 }
 
 type httpTap struct{ next http.RoundTripper }

@@ -2,16 +2,18 @@ package web
 
 import (
 	"html"
+	"io"
 	"net/url"
+	"reflect"
+	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/renderer"
-	mdhtml "github.com/yuin/goldmark/renderer/html"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/renderer"
+	mdhtml "github.com/yuin/goldmark/v2/renderer/html"
+	"github.com/yuin/goldmark/v2/util"
 
 	"github.com/appweft/appweft/host/thread"
 )
@@ -43,18 +45,29 @@ func present(msg thread.Message) message {
 	return message{msg, renderMarkdown(msg.Text)}
 }
 
-var markdown = goldmark.New(
-	// Without link definitions: they hide text, and one can be repeated without bound.
-	goldmark.WithParser(parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...), parser.WithInlineParsers(parser.DefaultInlineParsers()...))),
-	goldmark.WithExtensions(extension.Strikethrough, extension.Linkify,
-		extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))),
-	goldmark.WithRendererOptions(mdhtml.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(untrusted{}, 0))),
+var (
+	markdownParser = parser.New(parser.WithDefaultParsers(false), parser.WithExtensions(withoutDefinitions{},
+		extension.NewStrikethroughParser(), extension.NewLinkifyParser(), extension.NewTableParser()))
+	markdownRenderer = mdhtml.New(mdhtml.WithHardWraps(), mdhtml.WithExtensions(
+		extension.NewStrikethroughHTMLRenderer(),
+		extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
+		untrusted{}))
 )
+
+// withoutDefinitions is CommonMark less its link definitions: they hide text,
+// and one can be repeated without bound.
+type withoutDefinitions struct{}
+
+func (withoutDefinitions) ParserOptions(c *parser.Config) []parser.Option {
+	definitions := reflect.TypeOf(parser.WithParagraphTransformers())
+	return slices.DeleteFunc(parser.NewCommonMark().ParserOptions(c), func(o parser.Option) bool { return reflect.TypeOf(o) == definitions })
+}
 
 // renderMarkdown returns HTML that runs nothing and loads nothing.
 func renderMarkdown(source string) string {
 	var b strings.Builder
-	if len(source) > maxMarkdownBytes || steps(source) > maxMarkdownSteps || markdown.Convert([]byte(source), &b) != nil {
+	if len(source) > maxMarkdownBytes || steps(source) > maxMarkdownSteps ||
+		markdownRenderer.RenderStringSource(&b, source, markdownParser.ParseStringSource(source)) != nil {
 		return "<pre>" + html.EscapeString(source) + "</pre>"
 	}
 	return b.String()
@@ -82,51 +95,52 @@ func steps(source string) (total int64) {
 // and an image becomes a link, since fetching it could carry data away.
 type untrusted struct{}
 
-func (untrusted) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
+func (untrusted) RendererOptions(*mdhtml.Config) (options []mdhtml.Option) {
+	render := mdhtml.NodeRendererFunc(func(w io.Writer, source []byte, node ast.Node, entering bool, _ renderer.Context) (ast.WalkStatus, error) {
+		part, end := around(node, source)
+		if !entering {
+			part = end
+		}
+		_, err := io.WriteString(w, part)
+		return ast.WalkContinue, err
+	})
 	for _, kind := range []ast.NodeKind{ast.KindRawHTML, ast.KindHTMLBlock, ast.KindHeading, ast.KindLink, ast.KindImage, ast.KindAutoLink} {
-		r.Register(kind, func(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
-			part, end := around(node, source)
-			if !entering {
-				part = end
-			}
-			_, err := w.WriteString(part)
-			return ast.WalkContinue, err
-		})
+		options = append(options, mdhtml.WithNodeRenderer(kind, render))
 	}
+	return options
 }
 
 // around returns what goes before and after a node's children.
 func around(node ast.Node, source []byte) (before, after string) {
 	switch n := node.(type) {
 	case *ast.RawHTML:
-		return html.EscapeString(string(n.Segments.Value(source))), ""
+		return html.EscapeString(n.Value.Value(source)), ""
 	case *ast.HTMLBlock:
-		if n.HasClosure() {
-			after = html.EscapeString(string(n.ClosureLine.Value(source)))
-		}
-		return "<pre>" + html.EscapeString(string(n.Lines().Value(source))), after + "</pre>\n"
+		return "<pre>" + html.EscapeString(n.Value.Str(source)), "</pre>\n"
 	case *ast.Link:
-		return link(util.URLEscape(n.Destination, true))
+		return link(n.Destination.Value(source))
 	case *ast.Image:
-		if before, after = link(util.URLEscape(n.Destination, true)); !n.HasChildren() {
+		if before, after = link(n.Destination.Value(source)); unlabelled(n) {
 			before += "image"
 		}
 		return before, after
 	case *ast.AutoLink:
-		target := util.URLEscape(n.URL(source), false)
-		if n.AutoLinkType == ast.AutoLinkEmail {
-			target = append([]byte("mailto:"), target...)
-		}
-		before, after = link(target)
-		return before + html.EscapeString(string(n.Label(source))), after
+		before, after = link(n.Destination.Value(source))
+		return before + html.EscapeString(n.Label.Value(source)), after
 	}
 	return "<h3>", "</h3>\n" // a reply's headings rank below the page's own
 }
 
-func link(target []byte) (before, after string) {
-	u, err := url.Parse(string(target))
+func unlabelled(image *ast.Image) bool {
+	label, ok := image.FirstChild().(*ast.Text)
+	return !image.HasChildren() || image.ChildCount() == 1 && ok && label.Value.IsEmpty()
+}
+
+func link(destination string) (before, after string) {
+	target := html.UnescapeString(string(util.URLEscape([]byte(destination)))) // it writes & as an entity
+	u, err := url.Parse(target)
 	if err != nil || u.Scheme != "mailto" && (u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
 		return "", ""
 	}
-	return `<a href="` + html.EscapeString(string(target)) + `" target="_blank" rel="noopener noreferrer">`, "</a>"
+	return `<a href="` + html.EscapeString(target) + `" target="_blank" rel="noopener noreferrer">`, "</a>"
 }

@@ -56,9 +56,9 @@ func newHTTPLink(ctx context.Context, server Server, base http.RoundTripper) *ht
 func (l *httpLink) transport() mcp.Transport {
 	client := &http.Client{Transport: l}
 	if l.server.SSE {
-		return &mcp.SSEClientTransport{Endpoint: l.server.URL, HTTPClient: client}
+		return &mcp.SSEClientTransport{Endpoint: l.server.URL, HTTPClient: client, MaxEventSize: maxMessageBytes}
 	}
-	return &mcp.StreamableClientTransport{Endpoint: l.server.URL, HTTPClient: client, DisableStandaloneSSE: true}
+	return &mcp.StreamableClientTransport{Endpoint: l.server.URL, HTTPClient: client, MaxEventSize: maxMessageBytes, DisableStandaloneSSE: true}
 }
 
 func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -123,8 +123,10 @@ func (l *httpLink) explain(sdkErr error, known secrets) *failure {
 		return &failure{text: answer + ": credentials are missing or were refused"}
 	case status == http.StatusBadRequest:
 		return &failure{text: answer + ": " + known.quote(sdkErr.Error())}
-	case status >= http.StatusMultipleChoices:
+	case status > http.StatusBadRequest:
 		return &failure{text: answer}
+	case status >= http.StatusMultipleChoices:
+		return &failure{text: answer + ": a redirect to another origin, or one that turns a POST into a GET, is not followed"}
 	case status == http.StatusOK && !l.server.SSE && last.mediaType != "application/json" && last.mediaType != "text/event-stream":
 		return &failure{text: fmt.Sprintf("no MCP endpoint: the answer has the content type %q", known.quote(last.mediaType))}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
@@ -168,12 +169,13 @@ type entry struct {
 // scalar is a string, or a number or boolean as it was written.
 type scalar string
 
-func (s *scalar) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' || data[0] == '{' || data[0] == '[' {
-		return json.Unmarshal(data, (*string)(s))
+func (s *scalar) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if kind := dec.PeekKind(); kind == '"' || kind == '{' || kind == '[' {
+		return errors.ErrUnsupported // to be read, or refused with its path, as a string is
 	}
+	data, err := dec.ReadValue()
 	*s = scalar(data)
-	return nil
+	return err
 }
 
 func readServer(name string, raw json.RawMessage, vars *variables) Server {

@@ -102,7 +102,7 @@ func TestBadEntriesNameTheCauseAndNoSecret(t *testing.T) {
 		`{"url": "http://h", "command": "x"}`:            "both",
 		`{"type": "ws", "url": "ws://h"}`:                `the type "ws"`,
 		`{"command": "x", "args": "hunter22"}`:           "args has a value of the wrong type",
-		`{"command": "x", "env": {"A": ["hunter22"]}}`:   "env has a value of the wrong type",
+		`{"command": "x", "env": {"A": ["hunter22"]}}`:   "env.A has a value of the wrong type",
 		`{"url": "http://h/hunter22${UNSET}"}`:           "the variable UNSET is not set",
 		`{"command": "x", "args": ["${input:db-pass}"]}`: "the variable DB_PASS is not set",
 		`{"command": "${config:python.path}"}`:           "only its client can resolve ${config:python.path}",

@@ -12,7 +12,7 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v4"
 
 	"github.com/appweft/appweft/channel"
 	"github.com/appweft/appweft/host"

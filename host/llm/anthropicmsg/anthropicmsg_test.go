@@ -90,7 +90,7 @@ func TestRequest(t *testing.T) {
 				{"type":"tool_use","id":"a","name":"get","input":{"z":9007199254740993}},
 				{"type":"tool_use","id":"b","name":"get","input":{}}]},
 			{"role":"user","content":[
-				{"type":"tool_result","tool_use_id":"a","is_error":false,"content":[{"type":"text","text":"one"}]},
+				{"type":"tool_result","tool_use_id":"a","content":[{"type":"text","text":"one"}]},
 				{"type":"tool_result","tool_use_id":"b","is_error":true,"content":[{"type":"text","text":"gone"}]},
 				{"type":"text","text":"Well?"}]}]}`, server.Bodies()[0])
 }

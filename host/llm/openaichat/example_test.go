@@ -6,8 +6,8 @@ import (
 	"log"
 	"net/http/httptest"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v4"
+	"github.com/openai/openai-go/v4/option"
 
 	"github.com/appweft/appweft/host/llm"
 	"github.com/appweft/appweft/host/llm/internal/provider/providertest"
@@ -18,7 +18,7 @@ func Example() {
 	// This stands in for Ollama, whose URL is http://localhost:11434/v1.
 	server := httptest.NewServer(providertest.Events(delta(`"content":"Hello."`), finish("stop"), done))
 
-	client := openai.NewClient(option.WithBaseURL(server.URL), option.WithAPIKey("unused"))
+	client := openai.NewClient(option.WithBaseURL(server.URL), option.WithAPIKey(""))
 	model, err := openaichat.New(client, "qwen3", nil)
 	if err != nil {
 		log.Fatal(err)

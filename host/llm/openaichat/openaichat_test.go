@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v4"
+	"github.com/openai/openai-go/v4/option"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -40,7 +40,7 @@ func more(index int, arguments string) string {
 }
 
 func newModel(t *testing.T, url string, opts *openaichat.Options) llm.Model {
-	model, err := openaichat.New(openai.NewClient(option.WithBaseURL(url), option.WithAPIKey("key"), option.WithMaxRetries(1)), "m", opts)
+	model, err := openaichat.New(openai.NewClient(option.WithBaseURL(url), option.WithAPIKey("key"), option.WithUnsafeAllowHTTP(), option.WithMaxRetries(1)), "m", opts)
 	require.NoError(t, err)
 	return model
 }

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v4"
 
 	"github.com/appweft/appweft/host/llm"
 	"github.com/appweft/appweft/host/llm/internal/provider"
