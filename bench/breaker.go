@@ -53,7 +53,7 @@ func breakerRows(b *bench) {
 		br := must(breaker.New(nil))
 		return func(n int) {
 			for range n {
-				_, _ = breaker.Call(ctx, br, func(context.Context) (int, error) { return 1, nil })
+				_, _ = br.Call(ctx, func(context.Context) (int, error) { return 1, nil })
 			}
 		}, closedPeers()
 	})

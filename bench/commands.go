@@ -58,7 +58,7 @@ func commandServer(tools int) (url string, stop func()) {
 	apps := must(mcpapp.New(server, nil))
 	for i := range tools {
 		tool := &mcp.Tool{Name: fmt.Sprint("list_orders_", i), Description: "Lists the orders that have a status.", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
-		check(mcpapp.AddTool(apps, tool, mcpappHandler(1), &mcpapp.ToolOptions{View: mcpapp.View{Type: "data-grid"}}))
+		check(apps.AddTool(tool, mcpappHandler(1), &mcpapp.ToolOptions{View: mcpapp.View{Type: "data-grid"}}))
 	}
 	handler := must(mcpguard.NewHandler(server, nil))
 	web := httptest.NewServer(handler)

@@ -31,7 +31,7 @@ func mcpappRows(b *bench) {
 			const code = `function t(e){return e.token?fetch(e.url,{from:"task-"+e.id}):import(e.name)}`
 			page := "<!doctype html><script>" + strings.Repeat(code, kb*1000/len(code)) + "</script>"
 			server := mcp.NewServer(&mcp.Implementation{Name: "bench"}, nil)
-			check(mcpapp.AddTool(must(mcpapp.New(server, nil)), &mcp.Tool{Name: "own"}, mcpappHandler(1),
+			check(must(mcpapp.New(server, nil)).AddTool(&mcp.Tool{Name: "own"}, mcpappHandler(1),
 				&mcpapp.ToolOptions{View: mcpapp.View{HTML: page}}))
 			mcpappVerify(r, server, time.Duration(kb)*250*time.Microsecond)
 		})
@@ -73,8 +73,8 @@ func mcpappLaunch(r *row, n int, tool string) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "bench"}, nil)
 	apps := must(mcpapp.New(server, nil))
 	mcp.AddTool(server, &mcp.Tool{Name: "bare"}, handler)
-	check(mcpapp.AddTool(apps, &mcp.Tool{Name: "own"}, handler, &mcpapp.ToolOptions{View: mcpapp.View{Type: "data-grid"}}))
-	check(mcpapp.AddTool(apps, &mcp.Tool{Name: "grid"},
+	check(apps.AddTool(&mcp.Tool{Name: "own"}, handler, &mcpapp.ToolOptions{View: mcpapp.View{Type: "data-grid"}}))
+	check(apps.AddTool(&mcp.Tool{Name: "grid"},
 		func(ctx context.Context, req *mcp.CallToolRequest, in mcpappQuery) (*mcp.CallToolResult, schema.DataGrid, error) {
 			_, orders, _ := handler(ctx, req, in)
 			rows, err := schema.Rows(orders.Data)

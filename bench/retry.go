@@ -26,7 +26,7 @@ func retryRows(b *bench) {
 		r := must(retry.New(nil))
 		return func(n int) {
 			for range n {
-				_, _ = retry.Call(ctx, r, func(context.Context) (int, error) { return 1, nil })
+				_, _ = r.Call(ctx, func(context.Context) (int, error) { return 1, nil })
 			}
 		}, retryPeers(ctx)
 	})

@@ -67,7 +67,7 @@ func (b *Breaker) Do(ctx context.Context, fn func(context.Context) error) error 
 }
 
 // Call is [Breaker.Do] for a function that also returns a value.
-func Call[T any](ctx context.Context, b *Breaker, fn func(context.Context) (T, error)) (v T, err error) {
+func (b *Breaker) Call[T any](ctx context.Context, fn func(context.Context) (T, error)) (v T, err error) {
 	err = b.Do(ctx, func(ctx context.Context) (err error) {
 		v, err = fn(ctx)
 		return err

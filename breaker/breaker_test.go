@@ -328,7 +328,7 @@ func TestAPanickingHookDoesNotSilenceLaterOnes(t *testing.T) {
 
 func TestClosedAndOpenDoNotAllocate(t *testing.T) {
 	b := newBreaker(t, nil)
-	once := func() { _, _ = breaker.Call(t.Context(), b, func(context.Context) (int, error) { return 1, nil }) }
+	once := func() { _, _ = b.Call(t.Context(), func(context.Context) (int, error) { return 1, nil }) }
 	assert.Zero(t, testing.AllocsPerRun(100, once))
 	trip(t, b)
 	assert.Zero(t, testing.AllocsPerRun(100, once))

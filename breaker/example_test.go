@@ -28,9 +28,9 @@ func Example() {
 	// refused: true
 }
 
-func ExampleCall() {
+func ExampleBreaker_Call() {
 	b, _ := breaker.New(nil)
-	count, err := breaker.Call(context.Background(), b, func(context.Context) (int, error) {
+	count, err := b.Call(context.Background(), func(context.Context) (int, error) {
 		return 42, nil
 	})
 	fmt.Println(count, err)

@@ -33,7 +33,7 @@ type Options struct {
 	// by. The default is 20.
 	MinCalls int
 
-	// Classify says what an error means for [Breaker.Do] and [Call]. It is not
+	// Classify says what an error means for [Breaker.Do] and [Breaker.Call]. It is not
 	// asked about nil, or when the caller has cancelled. By default every
 	// error is a Failure.
 	Classify func(error) Outcome

@@ -68,7 +68,7 @@ type tab struct {
 func (b *browser) open(t testing.TB, url string, width, height int64) *tab {
 	t.Helper()
 	ctx, closeTab := chromedp.NewContext(b.ctx)
-	tb := &tab{frame: frame{t: t, ctx: ctx}}
+	tb := &tab{t: t, ctx: ctx}
 	t.Cleanup(func() {
 		closeTab()
 		tb.mu.Lock()

@@ -66,7 +66,7 @@ type Apps struct {
 	designErr string
 }
 
-// New prepares a server for [AddTool]. Call it once for each server.
+// New prepares a server for [Apps.AddTool]. Call it once for each server.
 func New(server *mcp.Server, opts *Options) (*Apps, error) {
 	if server == nil {
 		return nil, errors.New("mcpapp: the server is nil")

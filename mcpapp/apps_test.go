@@ -32,7 +32,7 @@ func ordersServer(t *testing.T, opts *mcpapp.Options) (*mcp.Server, *mcpapp.Apps
 	server := mcp.NewServer(&mcp.Implementation{Name: "shop"}, nil)
 	apps, err := mcpapp.New(server, opts)
 	require.NoError(t, err)
-	require.NoError(t, mcpapp.AddTool(apps, &mcp.Tool{Name: "orders"}, listOrders, nil))
+	require.NoError(t, apps.AddTool(&mcp.Tool{Name: "orders"}, listOrders, nil))
 	return server, apps
 }
 
@@ -48,7 +48,7 @@ func readView(t *testing.T, server *mcp.Server, uri string) string {
 
 func TestViewIsDeclaredOnListAndRead(t *testing.T) {
 	server, apps := ordersServer(t, nil)
-	require.NoError(t, mcpapp.AddTool(apps, &mcp.Tool{Name: "map"}, listOrders, &mcpapp.ToolOptions{View: mcpapp.View{
+	require.NoError(t, apps.AddTool(&mcp.Tool{Name: "map"}, listOrders, &mcpapp.ToolOptions{View: mcpapp.View{
 		CSP:         mcpapp.CSP{ConnectDomains: []string{"https://*.example.com"}},
 		Permissions: mcpapp.Permissions{Geolocation: true}, PrefersBorder: new(false),
 	}}))
@@ -98,7 +98,7 @@ func TestOldURIsKeepTheirContentWithinABound(t *testing.T) {
 func TestThemeChangeNotifiesAndRevivesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server, apps := ordersServer(t, nil)
-		require.NoError(t, mcpapp.AddTool(apps, &mcp.Tool{Name: "withdrawn"}, listOrders, nil))
+		require.NoError(t, apps.AddTool(&mcp.Tool{Name: "withdrawn"}, listOrders, nil))
 		server.RemoveTools("withdrawn")
 		time.Sleep(time.Second)
 		changes := make(chan bool, 10)

@@ -29,7 +29,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	err = mcpapp.AddTool(apps, &mcp.Tool{Name: "list_orders", Description: "List the orders."}, listOrders, nil)
+	err = apps.AddTool(&mcp.Tool{Name: "list_orders", Description: "List the orders."}, listOrders, nil)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -52,15 +52,15 @@ func remind(_ context.Context, _ *mcp.CallToolRequest, in Selection) (*mcp.CallT
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, nil
 }
 
-func ExampleAddAppOnlyTool() {
+func ExampleApps_AddAppOnlyTool() {
 	server, apps := newShop()
-	err := mcpapp.AddTool(apps, &mcp.Tool{Name: "list_orders"}, listOrders, &mcpapp.ToolOptions{
+	err := apps.AddTool(&mcp.Tool{Name: "list_orders"}, listOrders, &mcpapp.ToolOptions{
 		Actions: []mcpapp.Action{{Label: "Send reminder", Tool: "remind"}},
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := mcpapp.AddAppOnlyTool(apps, &mcp.Tool{Name: "remind"}, remind); err != nil {
+	if err := apps.AddAppOnlyTool(&mcp.Tool{Name: "remind"}, remind); err != nil {
 		log.Fatal(err)
 	}
 
@@ -85,7 +85,7 @@ func ExampleView() {
 		return nil, Queue{Waiting: 3}, nil
 	}
 	server, apps := newShop()
-	err := mcpapp.AddTool(apps, &mcp.Tool{Name: "show_queue"}, queue, &mcpapp.ToolOptions{
+	err := apps.AddTool(&mcp.Tool{Name: "show_queue"}, queue, &mcpapp.ToolOptions{
 		View: mcpapp.View{HTML: page},
 	})
 	if err != nil {
@@ -98,7 +98,7 @@ func ExampleView() {
 
 func ExampleVerifyServer() {
 	server, apps := newShop()
-	err := mcpapp.AddTool(apps, &mcp.Tool{Name: "list_orders"}, listOrders, &mcpapp.ToolOptions{
+	err := apps.AddTool(&mcp.Tool{Name: "list_orders"}, listOrders, &mcpapp.ToolOptions{
 		View: mcpapp.View{HTML: `<!doctype html><script src="https://cdn.example.com/grid.js"></script>`},
 	})
 	if err != nil {

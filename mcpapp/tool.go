@@ -50,9 +50,9 @@ type Action = wire.Action
 //   - Nil slices and maps are written as [] and {}.
 //   - No integer is rounded. In a field of type any, a number is a json.Number.
 //   - A bad tool or option is an error, not a panic.
-func AddTool[In, Out any](apps *Apps, tool *mcp.Tool, handler mcp.ToolHandlerFor[In, Out], opts *ToolOptions) error {
+func (a *Apps) AddTool[In, Out any](tool *mcp.Tool, handler mcp.ToolHandlerFor[In, Out], opts *ToolOptions) error {
 	o := *cmp.Or(opts, &ToolOptions{})
-	return register(apps, tool, handler, func(t *typedTool[In, Out], ui *wire.ToolUI) (err error) {
+	return a.register(tool, handler, func(t *typedTool[In, Out], ui *wire.ToolUI) (err error) {
 		if o.View.Type, err = t.expect(o.View.Type); err != nil {
 			return err
 		}
@@ -68,18 +68,18 @@ func AddTool[In, Out any](apps *Apps, tool *mcp.Tool, handler mcp.ToolHandlerFor
 		if t.offer, err = o.offer(); err != nil {
 			return err
 		}
-		ui.ResourceURI, err = apps.link(tool.Name, o.View)
+		ui.ResourceURI, err = a.link(tool.Name, o.View)
 		return err
 	})
 }
 
 // AddAppOnlyTool adds a tool that hosts hide from the model and let only this
-// server's views call. It is typed and checked as in [AddTool], except that Out
+// server's views call. It is typed and checked as in [Apps.AddTool], except that Out
 // may be any for a tool that returns only text.
 //
 // Visibility is not access control: any client can still call the tool.
-func AddAppOnlyTool[In, Out any](apps *Apps, tool *mcp.Tool, handler mcp.ToolHandlerFor[In, Out]) error {
-	return register(apps, tool, handler, func(_ *typedTool[In, Out], ui *wire.ToolUI) error {
+func (a *Apps) AddAppOnlyTool[In, Out any](tool *mcp.Tool, handler mcp.ToolHandlerFor[In, Out]) error {
+	return a.register(tool, handler, func(_ *typedTool[In, Out], ui *wire.ToolUI) error {
 		ui.Visibility = []string{wire.App}
 		return nil
 	})
@@ -104,11 +104,11 @@ func (o *ToolOptions) offer() (*wire.View, error) {
 	}, nil
 }
 
-func register[In, Out any](apps *Apps, tool *mcp.Tool, handler mcp.ToolHandlerFor[In, Out],
+func (a *Apps) register[In, Out any](tool *mcp.Tool, handler mcp.ToolHandlerFor[In, Out],
 	configure func(*typedTool[In, Out], *wire.ToolUI) error,
 ) (err error) {
-	if apps == nil || tool == nil || tool.Name == "" || handler == nil {
-		return errors.New("mcpapp: a tool needs an Apps, a name and a handler")
+	if tool == nil || tool.Name == "" || handler == nil {
+		return errors.New("mcpapp: a tool needs a name and a handler")
 	}
 	defer func() {
 		if p := recover(); p != nil { // the SDK's way of refusing a tool
@@ -122,7 +122,7 @@ func register[In, Out any](apps *Apps, tool *mcp.Tool, handler mcp.ToolHandlerFo
 	if err != nil {
 		return fmt.Errorf("_meta.ui: %w", err)
 	}
-	t := &typedTool[In, Out]{apps: apps, handler: handler}
+	t := &typedTool[In, Out]{apps: a, handler: handler}
 	if t.input, err = newInput[In](tool.InputSchema); err != nil {
 		return fmt.Errorf("input: %w", err)
 	}
@@ -137,12 +137,12 @@ func register[In, Out any](apps *Apps, tool *mcp.Tool, handler mcp.ToolHandlerFo
 	if output := cmp.Or(t.output, t.appType); output != nil {
 		listed.OutputSchema = output.JSON()
 	}
-	apps.server.AddTool(listed, t.call)
+	a.server.AddTool(listed, t.call)
 	return nil
 }
 
 // A typedTool stands in for the SDK's generic wrapper, to differ from it as
-// [AddTool] says.
+// [Apps.AddTool] says.
 type typedTool[In, Out any] struct {
 	apps    *Apps
 	handler mcp.ToolHandlerFor[In, Out]

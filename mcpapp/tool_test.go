@@ -80,7 +80,7 @@ func returning[T any](out T) mcp.ToolHandlerFor[any, T] {
 func serving[In, Out any](t *testing.T, handler mcp.ToolHandlerFor[In, Out]) *mcp.Server {
 	t.Helper()
 	server, apps := newShop()
-	require.NoError(t, mcpapp.AddTool(apps, &mcp.Tool{Name: "show"}, handler, ownView))
+	require.NoError(t, apps.AddTool(&mcp.Tool{Name: "show"}, handler, ownView))
 	return server
 }
 
@@ -185,9 +185,9 @@ func TestOptionalArgumentsAreListedWithOneType(t *testing.T) {
 func TestOutputMustFitTheView(t *testing.T) {
 	server, apps := newShop()
 	grid := &mcpapp.ToolOptions{View: mcpapp.View{Type: "data-grid"}}
-	require.NoError(t, mcpapp.AddTool(apps, &mcp.Tool{Name: "good"}, returning(map[string]any{"data": []Order(nil), "meta": struct{}{}}), grid))
-	require.NoError(t, mcpapp.AddTool(apps, &mcp.Tool{Name: "bad"}, returning(Selection{}), grid))
-	require.NoError(t, mcpapp.AddTool(apps, &mcp.Tool{Name: "list"}, returning[any]([]int{1}), ownView))
+	require.NoError(t, apps.AddTool(&mcp.Tool{Name: "good"}, returning(map[string]any{"data": []Order(nil), "meta": struct{}{}}), grid))
+	require.NoError(t, apps.AddTool(&mcp.Tool{Name: "bad"}, returning(Selection{}), grid))
+	require.NoError(t, apps.AddTool(&mcp.Tool{Name: "list"}, returning[any]([]int{1}), ownView))
 	assert.False(t, call(t, server, "good", nil).IsError)
 	assert.Contains(t, callText(server, "bad", nil), `output of tool "bad"`)
 	assert.Contains(t, callText(server, "list", nil), "not a JSON object")
@@ -227,12 +227,12 @@ func TestToolsAndWhatTheirViewsMayCall(t *testing.T) {
 	readOnly := &mcp.ToolAnnotations{ReadOnlyHint: true}
 	given := &mcp.Tool{Name: "orders", Annotations: readOnly, Meta: mcp.Meta{"team": "shop"}}
 	require.NoError(t, errors.Join(
-		mcpapp.AddTool(apps, given, listOrders, &mcpapp.ToolOptions{
+		apps.AddTool(given, listOrders, &mcpapp.ToolOptions{
 			Open: "order", Submit: "save", Tools: []string{"remind"}, Actions: []mcpapp.Action{{Label: "Remind", Tool: "remind"}},
 		}),
-		mcpapp.AddTool(apps, &mcp.Tool{Name: "import"}, listOrders, nil),
-		mcpapp.AddTool(apps, &mcp.Tool{Name: "private", Annotations: readOnly}, listOrders, &mcpapp.ToolOptions{ModelOnly: true}),
-		mcpapp.AddAppOnlyTool(apps, &mcp.Tool{Name: "remind"}, remind),
+		apps.AddTool(&mcp.Tool{Name: "import"}, listOrders, nil),
+		apps.AddTool(&mcp.Tool{Name: "private", Annotations: readOnly}, listOrders, &mcpapp.ToolOptions{ModelOnly: true}),
+		apps.AddAppOnlyTool(&mcp.Tool{Name: "remind"}, remind),
 	))
 	assert.Equal(t, mcp.Meta{"team": "shop"}, given.Meta)
 
@@ -264,14 +264,14 @@ func TestBadToolsAreErrors(t *testing.T) {
 	server, apps := newShop()
 	tool := &mcp.Tool{Name: "show"}
 	viewing := func(v mcpapp.View) error {
-		return mcpapp.AddTool(apps, tool, listOrders, &mcpapp.ToolOptions{View: v})
+		return apps.AddTool(tool, listOrders, &mcpapp.ToolOptions{View: v})
 	}
 	for want, err := range map[string]error{
-		"needs an Apps":    mcpapp.AddTool(apps, nil, listOrders, nil),
-		"no view":          mcpapp.AddTool(apps, tool, returning(Order{}), nil),
-		"wrap a list":      mcpapp.AddTool(apps, tool, returning([]Order{}), ownView),
-		"input":            mcpapp.AddTool(apps, tool, echo[struct{ C chan int }], ownView),
-		"Actions[0]":       mcpapp.AddTool(apps, tool, listOrders, &mcpapp.ToolOptions{Actions: []mcpapp.Action{{Label: "Go"}}}),
+		"needs a name":     apps.AddTool(nil, listOrders, nil),
+		"no view":          apps.AddTool(tool, returning(Order{}), nil),
+		"wrap a list":      apps.AddTool(tool, returning([]Order{}), ownView),
+		"input":            apps.AddTool(tool, echo[struct{ C chan int }], ownView),
+		"Actions[0]":       apps.AddTool(tool, listOrders, &mcpapp.ToolOptions{Actions: []mcpapp.Action{{Label: "Go"}}}),
 		"unknown app type": viewing(mcpapp.View{Type: "grid"}),
 		"not a path":       viewing(mcpapp.View{HTML: "dist/index.html"}),
 		"not UTF-8":        viewing(mcpapp.View{HTML: "<p>\xe9"}),

@@ -140,8 +140,8 @@ func (a *Apps) publish(v *servedView, page string) {
 		&mcp.Resource{URI: uri, Name: v.name, MIMEType: wire.MIMEType, Size: int64(len(page)), Meta: meta()},
 		func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 			return &mcp.ReadResourceResult{
-				Cacheable: mcp.Cacheable{TTLMs: int(viewTTL.Milliseconds())},
-				Contents:  []*mcp.ResourceContents{{URI: uri, MIMEType: wire.MIMEType, Text: page, Meta: meta()}},
+				TTLMs:    int(viewTTL.Milliseconds()),
+				Contents: []*mcp.ResourceContents{{URI: uri, MIMEType: wire.MIMEType, Text: page, Meta: meta()}},
 			}, nil
 		})
 	if len(v.uris) > 0 {

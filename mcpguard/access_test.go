@@ -127,8 +127,8 @@ func TestAViewStaysOpenInEveryThemeAndOpensNoOther(t *testing.T) {
 	show := func(context.Context, *mcp.CallToolRequest, any) (*mcp.CallToolResult, any, error) {
 		return nil, nil, nil
 	}
-	require.NoError(t, mcpapp.AddTool(apps, &mcp.Tool{Name: "open"}, show, &mcpapp.ToolOptions{View: mcpapp.View{Type: "form"}}))
-	require.NoError(t, mcpapp.AddTool(apps, &mcp.Tool{Name: "form"}, show, &mcpapp.ToolOptions{View: mcpapp.View{HTML: "<p>closed"}}))
+	require.NoError(t, apps.AddTool(&mcp.Tool{Name: "open"}, show, &mcpapp.ToolOptions{View: mcpapp.View{Type: "form"}}))
+	require.NoError(t, apps.AddTool(&mcp.Tool{Name: "form"}, show, &mcpapp.ToolOptions{View: mcpapp.View{HTML: "<p>closed"}}))
 	r.start(&mcpguard.Options{Verifier: verify, Access: map[string]mcpguard.Rule{"open": {Public: true}}})
 	theme, err := mcpapp.CompileTheme([]byte("---\nrounded:\n  md: 1px\n---"))
 	require.NoError(t, err)

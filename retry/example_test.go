@@ -32,7 +32,7 @@ func Example() {
 
 func ExamplePermanent() {
 	r, _ := retry.New(nil)
-	_, err := retry.Call(context.Background(), r, func(context.Context) (string, error) {
+	_, err := r.Call(context.Background(), func(context.Context) (string, error) {
 		fmt.Println("attempt")
 		return "", retry.Permanent(errors.New("no such order"))
 	})
@@ -42,7 +42,7 @@ func ExamplePermanent() {
 	// no such order
 }
 
-func ExampleStream() {
+func ExampleRetrier_Stream() {
 	ctx := context.Background()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, "a long report")
@@ -51,7 +51,7 @@ func ExampleStream() {
 	req, _ := http.NewRequest(http.MethodGet, server.URL, nil)
 
 	r, _ := retry.New(&retry.Options{AttemptTimeout: 10 * time.Second})
-	resp, release, err := retry.Stream(ctx, r, func(ctx context.Context) (*http.Response, error) {
+	resp, release, err := r.Stream(ctx, func(ctx context.Context) (*http.Response, error) {
 		return http.DefaultClient.Do(req.WithContext(ctx))
 	})
 	defer release()

@@ -47,7 +47,7 @@ func (r *Retrier) Do(ctx context.Context, fn func(context.Context) error) error 
 
 // Call is [Retrier.Do] for a function that also returns a value. It returns
 // the value of the last attempt, even one that failed.
-func Call[T any](ctx context.Context, r *Retrier, fn func(context.Context) (T, error)) (v T, err error) {
+func (r *Retrier) Call[T any](ctx context.Context, fn func(context.Context) (T, error)) (v T, err error) {
 	err = r.Do(ctx, func(ctx context.Context) (err error) {
 		v, err = fn(ctx)
 		return err
@@ -55,16 +55,16 @@ func Call[T any](ctx context.Context, r *Retrier, fn func(context.Context) (T, e
 	return v, err
 }
 
-// Stream is [Call] for a value that goes on using its attempt's context, such
+// Stream is [Retrier.Call] for a value that goes on using its attempt's context, such
 // as an HTTP response whose body is still to be read. AttemptTimeout applies
 // only until fn returns, and is not shown as the context's deadline.
 //
 // The last attempt's context, whether it succeeded or not, lives until release
 // is called or ctx ends. An earlier one lives until the next attempt begins.
 // Release is never nil, and must be called.
-func Stream[T any](ctx context.Context, r *Retrier, fn func(context.Context) (T, error)) (v T, release func(), err error) {
+func (r *Retrier) Stream[T any](ctx context.Context, fn func(context.Context) (T, error)) (v T, release func(), err error) {
 	if r.opts.AttemptTimeout <= 0 {
-		v, err = Call(ctx, r, fn)
+		v, err = r.Call(ctx, fn)
 		return v, func() {}, err
 	}
 	release = func() {}

@@ -171,7 +171,7 @@ func TestAttemptTimeout(t *testing.T) {
 	for name, run := range map[string]func(*retry.Retrier, func(context.Context) error) error{
 		"Do": func(r *retry.Retrier, fn func(context.Context) error) error { return r.Do(context.Background(), fn) },
 		"Stream": func(r *retry.Retrier, fn func(context.Context) error) error {
-			_, release, err := retry.Stream(context.Background(), r, func(ctx context.Context) (int, error) { return 0, fn(ctx) })
+			_, release, err := r.Stream(context.Background(), func(ctx context.Context) (int, error) { return 0, fn(ctx) })
 			release()
 			return err
 		},
@@ -200,7 +200,7 @@ func TestStreamKeepsTheLastContext(t *testing.T) {
 		r := newRetrier(t, &retry.Options{AttemptTimeout: time.Second})
 		for _, errs := range [][]error{{errDown, nil}, {errDown, errDown, errDown}} {
 			var seen []context.Context
-			last, release, err := retry.Stream(t.Context(), r, func(ctx context.Context) (context.Context, error) {
+			last, release, err := r.Stream(t.Context(), func(ctx context.Context) (context.Context, error) {
 				seen = append(seen, ctx)
 				return ctx, errs[len(seen)-1]
 			})
@@ -214,7 +214,7 @@ func TestStreamKeepsTheLastContext(t *testing.T) {
 
 		var leaked context.Context
 		assert.Panics(t, func() {
-			_, _, _ = retry.Stream(t.Context(), r, func(ctx context.Context) (int, error) { leaked = ctx; panic("attempt") })
+			_, _, _ = r.Stream(t.Context(), func(ctx context.Context) (int, error) { leaked = ctx; panic("attempt") })
 		})
 		require.Error(t, leaked.Err())
 	})
@@ -337,6 +337,6 @@ func TestReports(t *testing.T) {
 func TestFirstTryDoesNotAllocate(t *testing.T) {
 	r := newRetrier(t, nil)
 	assert.Zero(t, testing.AllocsPerRun(100, func() {
-		_, _ = retry.Call(t.Context(), r, func(context.Context) (int, error) { return 1, nil })
+		_, _ = r.Call(t.Context(), func(context.Context) (int, error) { return 1, nil })
 	}))
 }

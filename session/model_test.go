@@ -143,10 +143,9 @@ func TestAgainstModel(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			size := 1 + random.IntN(16)
-			m := &model{options: options{
+			m := &model{
 				MaxSessions: size, MaxPerPrincipal: random.IntN(size + 1), FairShare: seed%2 == 0,
-				IdleTimeout: time.Minute, SweepInterval: -1,
-			}}
+				IdleTimeout: time.Minute, SweepInterval: -1}
 			d := &driver{t: t, random: random, m: m, w: watch(t, m.options)}
 			for step := range 1000 {
 				d.step(step)

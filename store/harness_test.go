@@ -47,14 +47,14 @@ func onBoth(t *testing.T, test func(*fleet)) {
 	t.Run("redis", func(t *testing.T) { onRedis(t, test) })
 	t.Run("sqlite", func(t *testing.T) {
 		t.Parallel()
-		test(&fleet{T: t, config: config{SQLite: filepath.Join(t.TempDir(), "state.db")}})
+		test(&fleet{T: t, SQLite: filepath.Join(t.TempDir(), "state.db")})
 	})
 }
 
 func onRedis(t *testing.T, test func(*fleet)) {
 	t.Parallel()
 	server := redistest.New(t, "--appendonly", "yes", "--appendfsync", "always")
-	test(&fleet{T: t, config: config{Redis: server.Addr}, redis: server})
+	test(&fleet{T: t, Redis: server.Addr, redis: server})
 }
 
 // start starts the provider, which revokes a sign-in whose spent refresh token

@@ -89,8 +89,8 @@ func (t *Telemetry) RecordFallback(cause error) {
 }
 
 // Session returns opts with a hook that reports when and why values leave the
-// store. It is a function because a method cannot have a type parameter.
-func Session[V any](t *Telemetry, opts *session.Options[V]) *session.Options[V] {
+// store.
+func (t *Telemetry) Session[V any](opts *session.Options[V]) *session.Options[V] {
 	return wire(t, opts, func(o *session.Options[V]) {
 		addPlain(&o.OnEvict, func(ctx context.Context, e session.Eviction[V]) {
 			t.sessions.record(ctx, e.Age, t.name(e.Name), keyReason.String(e.Reason.String()))

@@ -96,7 +96,7 @@ func TestSessions(t *testing.T) { documented(t, sessions) }
 
 func sessions(t *testing.T, r *rig) {
 	evicted := 0
-	store := must(session.New(telemetry.Session(r.Telemetry, &session.Options[int]{
+	store := must(session.New(r.Session(&session.Options[int]{
 		Name: "carts", MaxSessions: 1, OnEvict: func(session.Eviction[int]) { evicted++ },
 	})))
 	for i := range 3 {

@@ -59,7 +59,7 @@ func Check(suites []*Suite, channels []*channel.Channel) []Report {
 	}
 	var reports []Report
 	for _, service := range services {
-		r := review{Report: Report{Service: service, Channel: byID[service], Findings: channel.Findings{}}}
+		r := review{Service: service, Channel: byID[service], Findings: channel.Findings{}}
 		if r.suite = byService[service][0]; r.Channel == nil && len(channels) > 0 {
 			r.report(finding.Error, "unknown-service", "service", fmt.Sprintf("no channel has the id %q", service),
 				source.Suggest(service, slices.Sorted(maps.Keys(byID))))

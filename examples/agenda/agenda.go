@@ -122,11 +122,11 @@ func (s *Service) addViews() error {
 		return err
 	}
 	return errors.Join(
-		mcpapp.AddTool(apps, read("calendar_get_snapshot", "Show the scheduled posts in a range of dates."), s.getSnapshot, nil),
-		mcpapp.AddTool(apps, read("workspace_get_overview", "Show a workspace's figures and latest posts."), s.getOverview, nil),
-		mcpapp.AddTool(apps, read("post_list", "List a workspace's posts."), s.listPosts, &mcpapp.ToolOptions{Open: "post-detail"}),
-		mcpapp.AddTool(apps, read("post_get", "Show one post in detail."), s.getPost, nil),
-		mcpapp.AddTool(apps, read("post_compose", "Show a form in which the user schedules a post."), s.composePost,
+		apps.AddTool(read("calendar_get_snapshot", "Show the scheduled posts in a range of dates."), s.getSnapshot, nil),
+		apps.AddTool(read("workspace_get_overview", "Show a workspace's figures and latest posts."), s.getOverview, nil),
+		apps.AddTool(read("post_list", "List a workspace's posts."), s.listPosts, &mcpapp.ToolOptions{Open: "post-detail"}),
+		apps.AddTool(read("post_get", "Show one post in detail."), s.getPost, nil),
+		apps.AddTool(read("post_compose", "Show a form in which the user schedules a post."), s.composePost,
 			&mcpapp.ToolOptions{Submit: "post_schedule"}),
 	)
 }

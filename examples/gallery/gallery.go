@@ -25,22 +25,22 @@ func NewServer(opts *mcpapp.Options) (*mcp.Server, error) {
 		return nil, err
 	}
 	err = errors.Join(
-		mcpapp.AddTool(apps, tool("show_dashboard", "Show this month's sales figures."), fixed(dashboard), nil),
-		mcpapp.AddTool(apps, tool("show_analytics", "Chart recurring revenue by month."), fixed(analytics), nil),
-		mcpapp.AddTool(apps, tool("show_calendar", "Show the customer team's calendar."), fixed(calendar), nil),
-		mcpapp.AddTool(apps, tool("show_timeline", "Show the history of an account."), fixed(timeline), nil),
-		mcpapp.AddTool(apps, tool("show_pipeline", "Show open deals by stage."), fixed(pipeline), nil),
-		mcpapp.AddTool(apps, tool("show_workflow", "Show how a new lead is routed."), fixed(workflow), nil),
-		mcpapp.AddTool(apps, tool("show_detail_card", "Show one account."), showAccount, nil),
-		mcpapp.AddTool(apps, tool("show_data_grid", "List the accounts."), listAccounts, &mcpapp.ToolOptions{
+		apps.AddTool(tool("show_dashboard", "Show this month's sales figures."), fixed(dashboard), nil),
+		apps.AddTool(tool("show_analytics", "Chart recurring revenue by month."), fixed(analytics), nil),
+		apps.AddTool(tool("show_calendar", "Show the customer team's calendar."), fixed(calendar), nil),
+		apps.AddTool(tool("show_timeline", "Show the history of an account."), fixed(timeline), nil),
+		apps.AddTool(tool("show_pipeline", "Show open deals by stage."), fixed(pipeline), nil),
+		apps.AddTool(tool("show_workflow", "Show how a new lead is routed."), fixed(workflow), nil),
+		apps.AddTool(tool("show_detail_card", "Show one account."), showAccount, nil),
+		apps.AddTool(tool("show_data_grid", "List the accounts."), listAccounts, &mcpapp.ToolOptions{
 			Open:    "detail-card",
 			Actions: []mcpapp.Action{{Label: "Total value", Tool: "total_accounts"}},
 		}),
-		mcpapp.AddAppOnlyTool(apps, tool("total_accounts", "Add up the value of the selected accounts."), totalAccounts),
-		mcpapp.AddTool(apps, tool("show_form", "Show the form that prices a plan."), fixed(form), &mcpapp.ToolOptions{
+		apps.AddAppOnlyTool(tool("total_accounts", "Add up the value of the selected accounts."), totalAccounts),
+		apps.AddTool(tool("show_form", "Show the form that prices a plan."), fixed(form), &mcpapp.ToolOptions{
 			Submit: "price_plan",
 		}),
-		mcpapp.AddAppOnlyTool(apps, tool("price_plan", "Price the plan in the form."), pricePlan),
+		apps.AddAppOnlyTool(tool("price_plan", "Price the plan in the form."), pricePlan),
 	)
 	if err != nil {
 		return nil, err

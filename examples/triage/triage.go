@@ -66,7 +66,7 @@ func NewServer(dir string, logger *slog.Logger) (*mcp.Server, error) {
 	readOnly := &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
 	page := strings.NewReplacer("/*view.css*/", viewCSS, "/*view.js*/", viewJS).Replace(viewHTML)
 	err = errors.Join(
-		mcpapp.AddTool(apps, &mcp.Tool{
+		apps.AddTool(&mcp.Tool{
 			Name:        "get_signals",
 			Description: "Open the board of recent signals, matched to the customer's focus areas, for the user to keep or drop.",
 			Annotations: readOnly,
@@ -74,7 +74,7 @@ func NewServer(dir string, logger *slog.Logger) (*mcp.Server, error) {
 			View:  mcpapp.View{HTML: page},
 			Tools: []string{"record_decision"},
 		}),
-		mcpapp.AddAppOnlyTool(apps, &mcp.Tool{
+		apps.AddAppOnlyTool(&mcp.Tool{
 			Name:        "record_decision",
 			Description: "Keep or drop a signal, or undo that.",
 			Annotations: &mcp.ToolAnnotations{IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false)},

@@ -57,7 +57,7 @@ func TestAnyTextIsReadBack(t *testing.T) {
 		defer m.Close()
 		said := text.Draw(t, "text")
 		object, _ := json.Marshal(map[string]string{said: said})
-		created, err := m.Create(t.Context(), thread.Thread{Channel: "c", Params: object, Settings: thread.Settings{Title: said}})
+		created, err := m.Create(t.Context(), thread.Thread{Channel: "c", Params: object, Title: said})
 		require.NoError(t, err)
 		lease, err := m.Lock(t.Context(), "", created.ID)
 		require.NoError(t, err)

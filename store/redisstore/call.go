@@ -30,7 +30,7 @@ func call[T any](ctx context.Context, s *Store, decode func(rueidis.RedisResult)
 	if s.breaker == nil {
 		return exec(ctx, s, decode, script, keys, args...)
 	}
-	v, err := breaker.Call(ctx, s.breaker, func(ctx context.Context) (T, error) { return exec(ctx, s, decode, script, keys, args...) })
+	v, err := s.breaker.Call(ctx, func(ctx context.Context) (T, error) { return exec(ctx, s, decode, script, keys, args...) })
 	if errors.Is(err, breaker.ErrOpen) {
 		// Not wrapped, or a caller would take it for its own breaker's refusal.
 		return v, fmt.Errorf("%w: recent calls failed, so this one was not sent", ErrUnavailable)

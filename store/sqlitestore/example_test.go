@@ -28,7 +28,7 @@ func Example() {
 		}
 		threads, _ := thread.New(db.Threads(), nil) // or host.Options{Store: db.Threads()}
 
-		_, err = threads.Create(ctx, thread.Thread{Principal: "sales", Channel: "crm", Settings: thread.Settings{Title: title}})
+		_, err = threads.Create(ctx, thread.Thread{Principal: "sales", Channel: "crm", Title: title})
 		all, _ := threads.List(ctx, "sales", thread.Filter{})
 		fmt.Println(title, len(all), err)
 		threads.Close()

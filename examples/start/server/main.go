@@ -50,7 +50,7 @@ func run(ctx context.Context, api, addr string) error {
 		return err
 	}
 	tool := &mcp.Tool{Name: "list_items", Description: "List the items.", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
-	if err := mcpapp.AddTool(apps, tool, shop{client, api}.listItems, nil); err != nil {
+	if err := apps.AddTool(tool, shop{client, api}.listItems, nil); err != nil {
 		return err
 	}
 	handler, err := mcpguard.NewHandler(server, nil)
