@@ -28,6 +28,9 @@ type block struct {
 	bareKeys   bool // this block is in the habit of leaving keys unquoted
 	inProse    bool // there are no markers, so less is forgiven
 
+	// Rows are not compared before the offset rowsFrom, which was last put off by rowPause.
+	rowsFrom, rowPause int
+
 	skipping skipState
 }
 
@@ -40,6 +43,7 @@ type buffers struct {
 	notes   []note
 	scratch []byte
 	table   []uint64
+	joints  []joint
 }
 
 func (b *buffers) reset() {

@@ -126,9 +126,11 @@ var pieces = []string{
 	`"a":`, `'b':`, "c:", `"a"`, `'b'`, "word", "é", "番", "0", "12", ".5", "-", "e", "true", "None", "more rows", "",
 }
 
+const mixedBody = `{"a":[1,{"b":"x y","c":true}], 'd': 'e',f:None,"g":{"h":-2.5}}`
+
 // spliced edits a reply. Each three bytes give a place, a piece and how much it replaces.
-func spliced(edits []byte) string {
-	reply := "Hi." + block(`{"a":[1,{"b":"x y","c":true}], 'd': 'e',f:None,"g":{"h":-2.5}}`) + " Bye."
+func spliced(body string, edits []byte) string {
+	reply := "Hi." + block(body) + " Bye."
 	for ; len(edits) >= 3; edits = edits[3:] {
 		from := int(edits[0]) % (len(reply) + 1)
 		to := min(from+[]int{0, 0, 0, 1, 1, 2, 5, 16}[edits[2]%8], len(reply))
@@ -142,11 +144,11 @@ func TestSplicedReplies(t *testing.T) {
 	for i := range 3000 {
 		edits := make([]byte, 3*(1+i%6))
 		_, _ = random.Read(edits)
-		_, _ = checkInvariants(t, spliced(edits))
+		_, _ = checkInvariants(t, spliced(mixedBody, edits))
 	}
 }
 
 func FuzzSpliced(f *testing.F) {
 	f.Add([]byte{20, 1, 3, 40, 22, 0})
-	f.Fuzz(func(t *testing.T, edits []byte) { _, _ = checkInvariants(t, spliced(edits)) })
+	f.Fuzz(func(t *testing.T, edits []byte) { _, _ = checkInvariants(t, spliced(mixedBody, edits)) })
 }

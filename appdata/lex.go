@@ -97,3 +97,19 @@ func digitsEnd(text string, i int) int {
 	}
 	return i
 }
+
+// stringEnd returns the offset after the quote that closes a JSON string, from
+// offset i within it, or 0 if the string is unfinished or not valid.
+func stringEnd(text string, i int) int {
+	for i = plainEnd(text, i); i < len(text) && text[i] == '\\'; {
+		size := escapeSize(text[i:])
+		if size == 0 {
+			return 0
+		}
+		i = plainEnd(text, i+size)
+	}
+	if i == len(text) || text[i] != '"' {
+		return 0
+	}
+	return i + 1
+}

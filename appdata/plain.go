@@ -8,7 +8,7 @@ import "math/bits"
 // for each token would cost a third of its speed.
 func (s *scanner) readPlain() {
 	src, i, expect := s.src, s.pos, s.expect
-	shift := s.outAt(0)
+	shift, start := s.outAt(0), i
 	inObject := len(s.stack) > 0 && s.top().closer == '}'
 	// This leaves room to load a word at a token, and to judge what follows one.
 	limit := len(src) - 9
@@ -125,6 +125,10 @@ scan:
 			}
 			s.keys, s.stack = s.keys[:f.keys], s.stack[:depth]
 			i, expect, inObject = i+1, wantComma, s.stack[depth-1].closer == '}'
+			// A row is a model only if this call has read all of it, and changed nothing.
+			if row := f.out - shift; !inObject && i >= s.rowsFrom && row >= max(start, s.copied) {
+				i = s.readRows(row, i)
+			}
 			s.good, s.goodDepth = i+shift, depth
 
 		default:

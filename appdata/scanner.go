@@ -17,7 +17,7 @@ const (
 	atStart     phase = iota // text.go
 	inReasoning              // text.go
 	inText                   // text.go; head.go decides where a block begins
-	inBody                   // plain.go, and grammar.go for whatever is not valid
+	inBody                   // plain.go and rows.go, and grammar.go for whatever is not valid
 	inTail                   // tail.go
 	inSkipped                // skip.go: a block that is broken or encoded
 	afterBlock               // text.go

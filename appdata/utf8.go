@@ -47,12 +47,13 @@ var utf8Steps = func() (rows [256]uint64) {
 func validUTF8(data []byte) bool {
 	state := uint64(whole)
 	step := func(c byte) { state = utf8Steps[c] >> (state & 63) }
-	for ; len(data) >= 16; data = data[16:] {
-		if (binary.LittleEndian.Uint64(data)|binary.LittleEndian.Uint64(data[8:]))&highBits == 0 {
+	le := binary.LittleEndian
+	for ; len(data) >= 32; data = data[32:] {
+		if (le.Uint64(data)|le.Uint64(data[8:])|le.Uint64(data[16:])|le.Uint64(data[24:]))&highBits == 0 {
 			step(0) // one ASCII byte has the effect of many
 			continue
 		}
-		for b := data[:16]; len(b) >= 4; b = b[4:] {
+		for b := data[:32]; len(b) >= 4; b = b[4:] {
 			step(b[0])
 			step(b[1])
 			step(b[2])

@@ -23,7 +23,7 @@ func payloads() (all []payload) {
 		name   string
 		row    func(r *rand.Rand, id, room int) string
 		pretty bool
-	}{{"grid", gridRow, false}, {"long-text", articleRow, false}, {"non-latin", nonLatinRow, false}, {"pretty", gridRow, true}}
+	}{{"grid", gridRow, false}, {"long-text", articleRow, false}, {"non-latin", nonLatinRow, false}, {"pretty", gridRow, true}, {"irregular", irregularRow, false}}
 	for _, shape := range shapes {
 		for _, size := range sizes {
 			all = append(all, payload{shape.name + "/" + size.name, func() string {
@@ -58,6 +58,17 @@ func gridRow(r *rand.Rand, id, _ int) string {
 	return fmt.Sprintf(`{"id":%d,"name":"%s %s","email":"%s@%s.example.com","status":"%s","value":%.2f,"active":%t,"updated":"2026-%02d-%02dT09:30:00Z"}`,
 		id, name, oneOf(r, "Ltd Supply Logistics Works"), oneOf(r, "sales info accounts"), strings.ToLower(name),
 		oneOf(r, "lead customer churned negotiating"), r.ExpFloat64()*5000, r.IntN(2) == 0, 1+r.IntN(12), 1+r.IntN(28))
+}
+
+// irregularRow has optional members and a list, so that few rows are laid out alike.
+func irregularRow(r *rand.Rand, id, _ int) string {
+	row := fmt.Sprintf(`{"id":%d,"name":"%s"`, id, oneOf(r, "Alder Birchwood Cedar Dunmore Elm Foxglove"))
+	for _, member := range []string{`"phone":"+1 555 0100"`, `"owner":{"id":7,"team":"north"}`, `"score":0.82`, `"archived":true`, `"parent":null`} {
+		if r.IntN(2) == 0 {
+			row += "," + member
+		}
+	}
+	return row + `,"tags":["` + strings.Join([]string{"new", "priority", "overseas"}[r.IntN(3):], `","`) + `"]}`
 }
 
 func articleRow(r *rand.Rand, id, room int) string {
