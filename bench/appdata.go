@@ -99,6 +99,7 @@ func awkwardRows(b *bench) {
 		{"half-ends", open + `{"a":[`, "x:END_APP_"},
 		{"spaces", open + `{"a":"b"`, " "},
 		{"repeated-keys", open + "{", `"a":1,`},
+		{"near-rows", open + "[", `[[[1],[1],[1],[1],{}]],[[[1],[1],[1],[1],[]]],`},
 	} {
 		b.row("appdata/linear/"+in.name, func(r *row) {
 			read := func(size int) op {

@@ -62,13 +62,13 @@ func gridRow(r *rand.Rand, id, _ int) string {
 
 // irregularRow has optional members and a list, so that few rows are laid out alike.
 func irregularRow(r *rand.Rand, id, _ int) string {
-	row := fmt.Sprintf(`{"id":%d,"name":"%s"`, id, oneOf(r, "Alder Birchwood Cedar Dunmore Elm Foxglove"))
+	row := []string{fmt.Sprintf(`{"id":%d,"name":"%s"`, id, oneOf(r, "Alder Birchwood Cedar Dunmore Elm Foxglove"))}
 	for _, member := range []string{`"phone":"+1 555 0100"`, `"owner":{"id":7,"team":"north"}`, `"score":0.82`, `"archived":true`, `"parent":null`} {
 		if r.IntN(2) == 0 {
-			row += "," + member
+			row = append(row, member)
 		}
 	}
-	return row + `,"tags":["` + strings.Join([]string{"new", "priority", "overseas"}[r.IntN(3):], `","`) + `"]}`
+	return strings.Join(row, ",") + `,"tags":["` + strings.Join([]string{"new", "priority", "overseas"}[r.IntN(3):], `","`) + `"]}`
 }
 
 func articleRow(r *rand.Rand, id, room int) string {

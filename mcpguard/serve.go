@@ -46,6 +46,8 @@ func (h *Handler) Serve(ctx context.Context, listener net.Listener) error {
 	if server.Shutdown(flush) != nil {
 		_ = server.Close() // its listener is closed already
 	}
-	<-stopped
+	if failed := <-stopped; !errors.Is(failed, http.ErrServerClosed) {
+		return errors.Join(fmt.Errorf("mcpguard: %w", failed), err)
+	}
 	return err
 }

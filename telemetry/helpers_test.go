@@ -77,7 +77,7 @@ series:
 	for _, p := range r.points() {
 		for _, label := range labels {
 			key, want, _ := strings.Cut(label, "=")
-			if value, ok := p.labels.Value(attribute.Key(key)); ok != (want != "") || ok && value.Emit() != want {
+			if value, ok := p.labels.Value(attribute.Key(key)); ok != (want != "") || ok && value.String() != want {
 				continue series
 			}
 		}

@@ -144,12 +144,15 @@ func TestNextRequest(t *testing.T) {
 		if strings.HasPrefix(c.page, "{") {
 			opts.ItemsPath = "value"
 		}
-		for item := range upstream.Items[any](t.Context(), scripted(&asked, c.page), nowhere+start, c.paging, &opts) {
+		var last error
+		for item, err := range upstream.Items[any](t.Context(), scripted(&asked, c.page), nowhere+start, c.paging, &opts) {
+			last = err
 			if object, ok := item.(map[string]any); ok {
 				assert.Equal(t, json.Number("9007199254740993"), object["id"])
 			}
 		}
 		assert.Equal(t, []string{start, want}, asked)
+		assert.Error(t, last, "the list never ends")
 	}
 }
 

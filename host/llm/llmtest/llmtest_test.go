@@ -19,7 +19,10 @@ func ExampleFunc() {
 		return llmtest.Reply{Text: "You said " + req.Last(llm.RoleUser).Text, ChunkBytes: 5}
 	})
 	req := &llm.Request{Messages: []llm.Message{{Role: llm.RoleUser, Text: "été"}}}
-	for chunk := range echo.Stream(context.Background(), req) {
+	for chunk, err := range echo.Stream(context.Background(), req) {
+		if err != nil {
+			panic(err)
+		}
 		fmt.Printf("%q\n", chunk.Text)
 	}
 	// Output:

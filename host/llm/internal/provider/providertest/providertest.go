@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -46,7 +47,7 @@ func Serve(t *testing.T, handler http.HandlerFunc) *Server {
 func (s *Server) Bodies() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.bodies[:len(s.bodies):len(s.bodies)]
+	return slices.Clip(s.bodies)
 }
 
 // Events answers with server-sent events, each written in full.
@@ -109,9 +110,11 @@ func (a Adapter) testUnreachable(t *testing.T) {
 
 func (a Adapter) testSignsOfLife(t *testing.T) {
 	held := 0
-	for chunk := range a.New(t, Serve(t, Events(a.Reply[:a.Whole-1]...)).URL).Stream(t.Context(), Ask()) {
-		held += chunk.HeldBytes
+	var last error
+	for chunk, err := range a.New(t, Serve(t, Events(a.Reply[:a.Whole-1]...)).URL).Stream(t.Context(), Ask()) {
+		held, last = held+chunk.HeldBytes, err
 	}
+	assert.ErrorIs(t, last, llm.ErrInterrupted)
 	assert.GreaterOrEqual(t, held, len(`{"id":7}`), "a call counts before it is whole")
 }
 
