@@ -28,12 +28,12 @@ func failure(kind error, server string, cause error) error {
 }
 
 var (
-	credentials = regexp.MustCompile(`\bhttps?://[^\s"]+|\(session ID: [^)]*\)`)
+	credentials = regexp.MustCompile(`\b(Get|Post|Delete|header|parse) "(\\.|[^"\\])*"|\bhttps?://[^\s"]+|\(session ID: [^)]*\)`)
 	addresses   = regexp.MustCompile(`\b((?:dial|read|write) (?:tcp|udp|unix)[46]?|lookup|fork/exec) \S+( on \S+)?: `)
 )
 
 // forLog returns an error's text without URLs and session IDs, either of which
-// can be a credential.
+// can be a credential. net/http quotes a redirect's target, which may be relative.
 func forLog(err error) string { return credentials.ReplaceAllString(err.Error(), "…") }
 
 // forUser also leaves out where the server is.

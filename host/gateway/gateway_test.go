@@ -275,6 +275,36 @@ func TestAFailureNamesNoKeyAndOnlyTheLogHasTheAddress(t *testing.T) {
 	assert.Contains(t, log.String(), "127.0.0.1")
 }
 
+func TestARefusedRedirectNamesNoKey(t *testing.T) {
+	for _, target := range []string{"/mcp/?key=secret", `?a="&key=secret`, "/%zz?key=secret", "//other.invalid/?key=secret"} {
+		g := open(t, nil, serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", target)
+			w.WriteHeader(http.StatusMovedPermanently)
+		})))
+		_, err := g.Call(t.Context(), model, call("echo", ""))
+		require.ErrorIs(t, err, gateway.ErrUnavailable)
+		assert.NotContains(t, err.Error(), "secret")
+	}
+}
+
+func TestOnlyAReadIsSentAgainWhenItsAnswerIsCutOff(t *testing.T) {
+	for tool, want := range map[string]error{"echo": nil, "add": gateway.ErrOutcomeUnknown} {
+		var calls atomic.Int32
+		h := newFixture().handler(&mcp.StreamableHTTPOptions{Stateless: true})
+		g := open(t, nil, serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Mcp-Method") != "tools/call" || calls.Add(1) > 1 {
+				h.ServeHTTP(w, r)
+				return
+			}
+			w.Header().Set("Content-Type", "application/json")
+			w.Header().Set("Content-Length", "100")
+			fmt.Fprint(w, "{")
+		})))
+		_, err := g.Call(t.Context(), model, call(tool, ""))
+		assert.ErrorIs(t, err, want, tool)
+	}
+}
+
 func TestCallersShareOneWaitForAServerThatHangs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var hangs atomic.Bool

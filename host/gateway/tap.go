@@ -174,6 +174,7 @@ func (b *bodyTap) Read(p []byte) (int, error) {
 		return 0, ErrInvalidResult
 	}
 	r.body = append(r.body, p[:n]...)
+	r.failed = r.failed || err != nil && !errors.Is(err, io.EOF)
 	return n, err
 }
 
