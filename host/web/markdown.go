@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/url"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,9 +46,14 @@ func present(msg thread.Message) message {
 	return message{msg, renderMarkdown(msg.Text)}
 }
 
+// bareURL ends where prose may go on without a space, as Chinese does, or a dash.
+// goldmark's default takes all that in, and may scan a line once for each bracket.
+const bareURL = `[\w\p{Latin}-]+(\.[\w\p{Latin}-]+)+(:\d+)?([/?#][\w\p{Latin}/?#@!$&'()+,;=:%.~-]*)?`
+
 var (
 	markdownParser = parser.New(parser.WithDefaultParsers(false), parser.WithExtensions(withoutDefinitions{},
-		extension.NewStrikethroughParser(), extension.NewLinkifyParser(), extension.NewTableParser()))
+		extension.NewStrikethroughParser(), extension.NewTableParser(), extension.NewLinkifyParser(
+			extension.WithURLRegexp(regexp.MustCompile(`^https?://`+bareURL)), extension.WithWWWRegexp(regexp.MustCompile(`^www\.`+bareURL)))))
 	markdownRenderer = mdhtml.New(mdhtml.WithHardWraps(), mdhtml.WithExtensions(
 		extension.NewStrikethroughHTMLRenderer(),
 		extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),

@@ -32,6 +32,20 @@ func TestMarkdown(t *testing.T) {
 	}
 }
 
+func TestABareURLEndsWhereTheProseGoesOn(t *testing.T) {
+	for source, want := range map[string]string{
+		"请访问 https://a.example/docs。然后登录。":     "https://a.example/docs",
+		"见 https://a.example，谢谢":               "https://a.example",
+		"See https://a.example/docs—it helps":  "https://a.example/docs",
+		"**https://a.example/a**—the docs":     "https://a.example/a",
+		"https://a.example。@b.example/":        "https://a.example",
+		"(https://a.example:8/x_(y)?a=1&b#c).": "https://a.example:8/x_(y)?a=1&amp;b#c",
+		"At www.a.example/Köln, then":          "http://www.a.example/K%C3%B6ln",
+	} {
+		assert.Contains(t, renderMarkdown(source), `href="`+want+`"`)
+	}
+}
+
 func TestCostlyMarkdownIsShownAsWritten(t *testing.T) {
 	for _, source := range []string{
 		strings.Repeat("a\n\n", maxMarkdownBytes), strings.Repeat(">", 20_000), strings.Repeat("*a_ ", 10_000), strings.Repeat("[a](", 10_000),
