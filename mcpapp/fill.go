@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding"
 	"encoding/json"
+	jsonv2 "encoding/json/v2"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -94,14 +96,18 @@ func copyOf(v reflect.Value) reflect.Value {
 	return clone
 }
 
+var ownWriters = []reflect.Type{
+	reflect.TypeFor[json.Marshaler](), reflect.TypeFor[jsonv2.MarshalerTo](),
+	reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[encoding.TextAppender](),
+}
+
 // mayHoldNil is false for scalars, and for types that write their own JSON.
 func mayHoldNil(t reflect.Type) bool {
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Interface:
 		return true
 	case reflect.Struct, reflect.Array, reflect.Slice, reflect.Map:
-		p := reflect.PointerTo(t)
-		return !p.Implements(reflect.TypeFor[json.Marshaler]()) && !p.Implements(reflect.TypeFor[encoding.TextMarshaler]())
+		return !slices.ContainsFunc(ownWriters, reflect.PointerTo(t).Implements)
 	}
 	return false
 }

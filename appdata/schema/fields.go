@@ -17,6 +17,7 @@ type field struct {
 	optional bool // omitempty or omitzero
 	quoted   bool // the "string" option
 	hidden   bool // kept out of the schema by jsonschema:"-"
+	spread   bool // the "embed" option
 }
 
 // fields lists outer fields before embedded ones, which they hide.
@@ -61,7 +62,10 @@ func collectFields(t reflect.Type, outer []reflect.Type) fields {
 			}
 		case embedded || f.IsExported():
 			optional := slices.Contains(options, "omitempty") || slices.Contains(options, "omitzero")
-			fs = append(fs, field{f, cmp.Or(key, f.Name), optional, slices.Contains(options, "string"), f.Tag.Get("jsonschema") == "-"})
+			fs = append(fs, field{
+				StructField: f, key: cmp.Or(key, f.Name), optional: optional, hidden: f.Tag.Get("jsonschema") == "-",
+				quoted: slices.Contains(options, "string"), spread: slices.Contains(options, "embed"),
+			})
 		}
 	}
 	return fs

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding"
 	"encoding/json"
+	jsonv2 "encoding/json/v2"
 	"fmt"
 	"math/big"
 	"reflect"
@@ -23,7 +24,7 @@ import (
 // pointers may be null, and unknown members are allowed. Further rules come from
 // the tags and methods of github.com/invopop/jsonschema, such as
 // `jsonschema:"enum=open,enum=won"`; a tag of plain words is a description.
-// Formats are checked.
+// Formats are checked. The JSON option "embed" is an error.
 func For[T any]() (*Schema, error) {
 	t := deref(reflect.TypeFor[T]())
 	if s, ok := typeCache.Load(t); ok {
@@ -116,9 +117,31 @@ func implements[I any](t reflect.Type) bool {
 	return reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
 }
 
+func writesJSON(t reflect.Type) bool {
+	return implements[json.Marshaler](t) || implements[jsonv2.MarshalerTo](t)
+}
+
+func readsJSON(t reflect.Type) bool {
+	return implements[json.Unmarshaler](t) || implements[jsonv2.UnmarshalerFrom](t)
+}
+
+// refuseEmbedOption panics, as the reflector does, on a field that it would
+// describe as a member while encoding/json spreads it over its parent.
+func refuseEmbedOption(t reflect.Type) {
+	if t.Kind() != reflect.Struct {
+		return
+	}
+	for _, f := range fieldsOf(t) {
+		if f.spread {
+			panic(fmt.Sprintf(`field %s has the JSON option "embed"; use an embedded struct, or a named member`, f.Name))
+		}
+	}
+}
+
 // customSchema describes the types that encoding/json does not write by their
 // kind. It returns nil for the others.
 func customSchema(t reflect.Type) *invopop.Schema {
+	refuseEmbedOption(t)
 	switch t {
 	case reflect.TypeFor[json.Number]():
 		return &invopop.Schema{Type: "number"}
@@ -135,11 +158,11 @@ func customSchema(t reflect.Type) *invopop.Schema {
 	switch {
 	case isRecord(t), implements[interface{ JSONSchema() *invopop.Schema }](t):
 		return nil
-	case implements[json.Marshaler](t) && !writesItsFields(t):
+	case writesJSON(t) && !writesItsFields(t):
 		return &invopop.Schema{}
-	case implements[json.Unmarshaler](t) && (t.Kind() != reflect.Struct || len(fieldsOf(t)) == 0):
+	case readsJSON(t) && (t.Kind() != reflect.Struct || len(fieldsOf(t)) == 0):
 		return &invopop.Schema{}
-	case implements[encoding.TextMarshaler](t), implements[encoding.TextUnmarshaler](t):
+	case implements[encoding.TextMarshaler](t), implements[encoding.TextAppender](t), implements[encoding.TextUnmarshaler](t):
 		return &invopop.Schema{Type: "string"}
 	}
 	return nil

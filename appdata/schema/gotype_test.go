@@ -3,6 +3,7 @@ package schema_test
 import (
 	"context"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"math/big"
 	"net/netip"
 	"testing"
@@ -200,4 +201,43 @@ func TestForTypesThatMarshalThemselves(t *testing.T) {
 	s, err := schema.For[cents]()
 	require.NoError(t, err)
 	assert.NoError(t, s.Validate([]byte(`"$1.00"`)))
+}
+
+// shade is a number that JSON has as a word, through the streaming methods.
+type shade int
+
+func (shade) MarshalJSONTo(enc *jsontext.Encoder) error {
+	return enc.WriteToken(jsontext.String("red"))
+}
+
+func (s *shade) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	word, err := dec.ReadValue()
+	*s = shade(len(word))
+	return err
+}
+
+func TestForKnowsTheStreamingMethods(t *testing.T) {
+	type paint struct{ Shade shade }
+	reply, err := appdata.Encode(paint{})
+	require.NoError(t, err)
+	got, _, err := schema.ReadAs[paint](reply)
+	require.NoError(t, err)
+	require.EqualValues(t, len(`"red"`), got.Shade)
+}
+
+func TestForRefusesTheEmbedOption(t *testing.T) {
+	type Inner struct{ F float32 }
+	type Spread struct {
+		In Inner `json:",embed"`
+	}
+	_, _, err := schema.ReadAs[Spread](`{"In":{"F":2}}`)
+	require.ErrorContains(t, err, `field In has the JSON option "embed"`)
+	_, err = schema.For[struct{ Rows []struct{ Spread } }]()
+	require.ErrorContains(t, err, `"embed"`)
+
+	got, _, err := schema.ReadAs[struct {
+		Inner `json:",embed"`
+	}](`{"F":2}`)
+	require.NoError(t, err)
+	require.EqualValues(t, 2, got.F)
 }

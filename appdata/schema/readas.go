@@ -133,7 +133,7 @@ func decodesItself(t reflect.Type) bool {
 	if t.Kind() == reflect.Struct && len(fieldsOf(t)) > 0 && !isRecord(t) {
 		return false
 	}
-	return implements[json.Unmarshaler](t) || implements[encoding.TextUnmarshaler](t)
+	return readsJSON(t) || implements[encoding.TextUnmarshaler](t)
 }
 
 func (f *fitter) try(v *value, t reflect.Type, at path) {
