@@ -115,6 +115,23 @@ func TestWhichFailuresSpendAKey(t *testing.T) {
 	})
 }
 
+func TestAReplayedErrorKeepsItsCode(t *testing.T) {
+	everywhere(t, func(r *rig) {
+		r.server.AddTool(&mcp.Tool{Name: "put", InputSchema: args{"type": "object"}},
+			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+				return nil, errors.New("disk full")
+			})
+		r.start(nil)
+		c := r.connect("", nil)
+		for range 2 {
+			_, err := c.CallTool(r.Context(), &mcp.CallToolParams{Name: "put", Arguments: keyed})
+			var said *jsonrpc.Error
+			require.ErrorAs(r, err, &said)
+			assert.EqualValues(r, jsonrpc.CodeInternalError, said.Code)
+		}
+	})
+}
+
 func TestAReplayKeepsLargeIntegers(t *testing.T) {
 	const large = 9007199254740993
 	r := newRig(t, "", true)

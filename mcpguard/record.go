@@ -51,7 +51,7 @@ func decodeRecord(data []byte) (r record, err error) {
 func (w *write) completed(res *mcp.CallToolResult, err error) record {
 	r := record{Call: w.fingerprint, Place: w.place()}
 	if err != nil {
-		r.Error = &jsonrpc.Error{Message: err.Error()}
+		r.Error = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: err.Error()} // as the SDK sends it
 		if wire, ok := errors.AsType[*jsonrpc.Error](err); ok {
 			r.Error.Code, r.Error.Data = wire.Code, wire.Data
 		}

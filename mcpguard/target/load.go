@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -96,6 +97,8 @@ func members(object []byte) (all []member) {
 	return all
 }
 
+var badEscape = regexp.MustCompile(`(?s)(escape sequence|surrogate pair).*`)
+
 func readEntries(text []byte) ([]member, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, errors.New("the file is empty")
@@ -103,7 +106,9 @@ func readEntries(text []byte) ([]member, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
 		before := text[:max(syntax.Offset-1, 0)]
 		line, column := bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n')
-		return nil, fmt.Errorf("line %d, column %d: not JSON: %w", line, column, syntax) // it quotes one character
+		// Other messages quote one character; this one would quote more of a secret.
+		reason := badEscape.ReplaceAllString(syntax.Error(), "$1")
+		return nil, fmt.Errorf("line %d, column %d: not JSON: %s", line, column, reason)
 	}
 	var entries []member
 	named := map[string]bool{}

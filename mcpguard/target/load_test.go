@@ -62,11 +62,12 @@ func TestBadFilesNameTheCauseAndNoSecret(t *testing.T) {
 		`{"mcpServers": {}}`:                 "no servers",
 		`{"mcpServers": {"a": {}, "a": {}}}`: `two servers are named "a"`,
 		"{ // a comment\n\"mcpServers\": {\"a\": hunter22}}": "line 2, column 21",
+		`{"mcpServers": {"a": "\uhunter22"}}`:                "invalid escape sequence",
 		strings.Repeat("[", 100_000):                         "depth",
 	} {
 		_, err := load(t, text)
 		require.ErrorContains(t, err, want)
-		assert.NotContains(t, err.Error(), "hunter22")
+		assert.NotContains(t, err.Error(), "hunt")
 	}
 }
 
