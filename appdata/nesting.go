@@ -31,9 +31,7 @@ func misnested(data string) bool {
 		begins = c == ',' || isOpener(c)
 		switch {
 		case c == '"':
-			for i = plainEnd(data, i+1); data[i] != '"'; {
-				i = plainEnd(data, i+2)
-			}
+			i = stringEnd(data, i+1) - 1
 		case isOpener(c):
 			stack = append(stack, top.inner(c))
 		case isCloser(c):

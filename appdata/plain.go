@@ -57,14 +57,12 @@ scan:
 						break
 					}
 				}
-				for end < limit && src[end] == '\\' {
-					size := escapeSize(src[end:])
-					if size == 0 {
-						break scan
-					}
-					end = plainEnd(src, end+size)
+				if src[end] == '"' {
+					end++
+				} else if end = stringEnd(src, end); end == 0 {
+					break scan
 				}
-				if end++; end >= limit || src[end-1] != '"' || src[end:end+2] != `,"` && !endsText(src, end, inObject, '"') {
+				if end >= limit || src[end:end+2] != `,"` && !endsText(src, end, inObject, '"') {
 					break scan
 				}
 			case '{', '[':
