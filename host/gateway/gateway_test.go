@@ -276,7 +276,9 @@ func TestAFailureNamesNoKeyAndOnlyTheLogHasTheAddress(t *testing.T) {
 }
 
 func TestARefusedRedirectNamesNoKey(t *testing.T) {
-	for _, target := range []string{"/mcp/?key=secret", `?a="&key=secret`, "/%zz?key=secret", "//other.invalid/?key=secret"} {
+	other := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(other.Close)
+	for _, target := range []string{"/mcp/?key=secret", `?a="&key=secret`, "/%zz?key=secret", "//" + other.Listener.Addr().String() + "/?key=secret"} {
 		g := open(t, nil, serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", target)
 			w.WriteHeader(http.StatusMovedPermanently)
