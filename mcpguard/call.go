@@ -141,8 +141,8 @@ func isUpkeep(method string) bool {
 	return method == methodInitialize || method == "ping" || isNotification(method)
 }
 
-// stateless reports whether req follows the protocol in which results have a
-// type, and the server asks the user by returning its question.
+// stateless reports whether req follows the protocol in which the server asks
+// the user by returning its question.
 func stateless(req *mcp.CallToolRequest) bool { return req.ProtocolVersion() >= statelessVersion }
 
 // toolStep handles the call of a tool that exists.

@@ -145,7 +145,8 @@ func TestAgainstModel(t *testing.T) {
 			size := 1 + random.IntN(16)
 			m := &model{
 				MaxSessions: size, MaxPerPrincipal: random.IntN(size + 1), FairShare: seed%2 == 0,
-				IdleTimeout: time.Minute, SweepInterval: -1}
+				IdleTimeout: time.Minute, SweepInterval: -1,
+			}
 			d := &driver{t: t, random: random, m: m, w: watch(t, m.options)}
 			for step := range 1000 {
 				d.step(step)
